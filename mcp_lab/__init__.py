@@ -1,0 +1,1 @@
+"""How often each agent topology fails, and at what cost."""
