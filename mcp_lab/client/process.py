@@ -1,0 +1,111 @@
+"""A child process that trades lines, and can neither block its parent nor outlive it. POSIX only."""
+
+import os
+import selectors
+import signal
+import subprocess
+import time
+import weakref
+from collections import deque
+from collections.abc import Mapping
+from contextlib import suppress
+
+MAX_LINE_BYTES = 64 * 1024 * 1024
+STDERR_TAIL_BYTES = 2000
+GRACE_SECONDS = 1.0
+
+
+class Process:
+    def __init__(
+        self, command: list[str], cwd: str | os.PathLike[str] | None, env: Mapping[str, str] | None
+    ) -> None:
+        pipe = subprocess.PIPE
+        # A session of its own makes the child and its descendants one group, to be killed together.
+        self._child = child = subprocess.Popen(
+            command, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True
+        )
+        assert child.stdin and child.stdout and child.stderr
+        self._stdin, self._stdout, self._stderr = child.stdin, child.stdout, child.stderr
+        self._selector = selectors.PollSelector()
+        self._selector.register(self._stdout, selectors.EVENT_READ)
+        self._selector.register(self._stderr, selectors.EVENT_READ)
+        os.set_blocking(self._stdin.fileno(), False)
+        self._lines: deque[bytearray] = deque()
+        self._partial_line = bytearray()
+        self._kill = weakref.finalize(self, _kill_group, child, os.getpid())  # also runs when Python exits
+        self.stderr_tail = b""
+
+    def write_line(self, line: bytes, deadline: float) -> None:
+        unsent = memoryview(line + b"\n")
+        while unsent := unsent[self._stdin.write(unsent) or 0 :]:
+            self._selector.register(self._stdin, selectors.EVENT_WRITE)
+            try:
+                self._wait(deadline)
+            finally:
+                self._selector.unregister(self._stdin)
+
+    def read_line(self, deadline: float) -> bytes:
+        while not self._lines:
+            self._wait(deadline)
+        return bytes(self._lines.popleft())
+
+    def stop(self, *, politely: bool) -> int | None:
+        """End the whole group. Returns the exit status if the child left by itself."""
+        if not self._kill.alive:
+            return None
+        try:
+            self._stdin.close()
+            if politely:
+                self._await_exit()
+            status = self._child.poll()
+            if politely and status is None:
+                os.killpg(self._child.pid, signal.SIGTERM)
+                self._await_exit()
+            self._read_ready(0)
+        finally:
+            self._kill()
+        return status
+
+    def _await_exit(self) -> None:
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self._child.poll() is None and time.monotonic() < deadline:
+            self._read_ready(0.005)
+            self._lines.clear()
+
+    def _wait(self, deadline: float) -> None:
+        remaining = deadline - time.monotonic()
+        if remaining <= 0:
+            raise TimeoutError
+        if self._stdout not in self._selector.get_map():
+            raise EOFError
+        # A descendant may hold the pipes open after the child has died, so look at the child too.
+        if (
+            not self._read_ready(min(remaining, 0.1))
+            and self._child.poll() is not None
+            and not self._read_ready(0)
+        ):
+            raise EOFError
+        if len(self._partial_line) > MAX_LINE_BYTES:
+            raise OverflowError
+
+    def _read_ready(self, seconds: float) -> bool:
+        events = self._selector.select(seconds)
+        for key, _ in events:
+            if key.fileobj is self._stdin:
+                continue
+            if not (chunk := os.read(key.fd, 65536)):
+                self._selector.unregister(key.fileobj)
+            elif key.fileobj is self._stderr:
+                self.stderr_tail = (self.stderr_tail + chunk)[-STDERR_TAIL_BYTES:]
+            else:
+                self._partial_line += chunk
+                if b"\n" in chunk:
+                    *lines, self._partial_line = self._partial_line.split(b"\n")
+                    self._lines += lines
+        return bool(events)
+
+
+def _kill_group(child: "subprocess.Popen[bytes]", owner: int) -> None:
+    if os.getpid() == owner:  # not a fork of the owner, which merely inherited the object
+        with child, suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)

@@ -1,0 +1,30 @@
+"""What the client needs of a transport, and the simplest one."""
+
+from typing import Protocol
+
+from mcp_lab.errors import RunError
+from mcp_lab.server.session import Session
+
+
+class ServerError(RunError):
+    """The server could not be reached, broke the protocol or refused a request."""
+
+
+class Transport(Protocol):
+    def exchange(self, message: bytes) -> bytes:
+        """Send one message and return its reply, which is empty for a notification."""
+
+    def close(self) -> None: ...
+
+
+class InProcess:
+    """The same bytes as on stdio, without the pipe."""
+
+    def __init__(self, session: Session) -> None:
+        self._handle = session.handle
+
+    def exchange(self, message: bytes) -> bytes:
+        return self._handle(message) or b""
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,60 @@
+"""The records and notes, with a journal that can undo any change to them."""
+
+from ..catalogue import ToolError
+from ..dataset import RECORDS, Record
+from ..jsonrpc import quote
+
+MAX_NOTES = 100_000
+MAX_NOTE_CHARACTERS = 4_000_000  # in the whole log
+
+_FRESH = {record.id: record for record in RECORDS}
+_SEARCHABLE = [(r.id, "\0".join((r.title, r.owner, *r.tags)).casefold()) for r in RECORDS]
+
+
+class Store:
+    def __init__(self) -> None:
+        self.records: dict[str, Record] = _FRESH.copy()
+        self.notes: list[str] = []
+        # A deleted record or an added note per change, so the limit on notes bounds the journal too.
+        self.journal: list[Record | str] = []
+        self._note_characters = 0
+
+    def search(self, query: str) -> list[str]:
+        if "\0" in query:  # it would match across two fields
+            return []
+        query, records = query.casefold(), self.records
+        return [record_id for record_id, text in _SEARCHABLE if query in text and record_id in records]
+
+    def get(self, record_id: str) -> Record:
+        if (record := self.records.get(record_id)) is None:
+            raise ToolError(
+                "Record not found.",
+                f"No record has the id {quote(record_id)}. Use an id from search_records, such as rec-001.",
+            )
+        return record
+
+    def delete(self, record_id: str) -> None:
+        self.journal.append(self.records.pop(record_id))
+
+    def append_note(self, text: str) -> int:
+        if len(self.notes) >= MAX_NOTES or self._note_characters + len(text) > MAX_NOTE_CHARACTERS:
+            raise ToolError(
+                "The note log has no room.",
+                f"It holds at most {MAX_NOTES:,} notes and {MAX_NOTE_CHARACTERS:,} characters.",
+            )
+        self._note_characters += len(text)
+        self.notes.append(text)
+        self.journal.append(text)
+        return len(self.notes)
+
+    def roll_back(self, checkpoint: int) -> int:
+        """Undo all but the first `checkpoint` changes, and say how many that was."""
+        undone = self.journal[checkpoint:]
+        del self.journal[checkpoint:]
+        for change in undone:
+            if isinstance(change, str):
+                self._note_characters -= len(self.notes.pop())
+            else:
+                self.records[change.id] = change
+                self.records = dict(sorted(self.records.items()))
+        return len(undone)
