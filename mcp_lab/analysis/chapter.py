@@ -96,7 +96,7 @@ def listing(text: str, language: str = "text") -> None:
 
 
 def claim(name: str, statement: str, holds: bool, *, assumption: str | None = None) -> None:
-    """State a conclusion with its check on the data. The book marks one that fails, and its build reports it."""
+    """State a conclusion with its check on the data. One that fails is marked and reported."""
     notes = [] if holds else ['<p class="lab-mark"><strong>Does not hold at these settings.</strong></p>']
     notes.append(f"<p>{_prose(statement)}</p>")
     if assumption:
