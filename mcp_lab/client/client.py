@@ -76,9 +76,7 @@ class Client:
             page = self.request("tools/list", params)
             found = page.get("tools")
             if not isinstance(found, list) or not all(map(_is_tool, found)):
-                raise ServerError(
-                    "The server's reply to tools/list is not a list of tools with names and schemas."
-                )
+                raise ServerError("The server's reply to tools/list is not a list of tools with schemas.")
             tools += found
             if not page.get("nextCursor"):
                 return tools
@@ -93,7 +91,7 @@ class Client:
         return result
 
     def call_tool(self, name: str, arguments: object, key: str | None = None) -> Reply:
-        """Call a tool, under an idempotency key if one is given. A refusal is a Reply, for the agent to read."""
+        """Call a tool, under an idempotency key if given. A refusal is a Reply, for the agent to read."""
         params = {"name": name, "arguments": arguments}
         if key is not None:
             params["_meta"] = {META_KEY: key}

@@ -6,11 +6,10 @@ import signal
 import subprocess
 import time
 import weakref
-from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 
-MAX_LINE_BYTES = 64 * 1024 * 1024
+MAX_UNREAD_BYTES = 64 * 1024 * 1024
 STDERR_TAIL_BYTES = 2000
 GRACE_SECONDS = 1.0
 
@@ -30,8 +29,7 @@ class Process:
         self._selector.register(self._stdout, selectors.EVENT_READ)
         self._selector.register(self._stderr, selectors.EVENT_READ)
         os.set_blocking(self._stdin.fileno(), False)
-        self._lines: deque[bytearray] = deque()
-        self._partial_line = bytearray()
+        self._unread = bytearray()
         self._kill = weakref.finalize(self, _kill_group, child, os.getpid())  # also runs when Python exits
         self.stderr_tail = b""
 
@@ -45,9 +43,13 @@ class Process:
                 self._selector.unregister(self._stdin)
 
     def read_line(self, deadline: float) -> bytes:
-        while not self._lines:
+        searched = 0
+        while (end := self._unread.find(b"\n", searched)) < 0:
+            searched = len(self._unread)
             self._wait(deadline)
-        return bytes(self._lines.popleft())
+        line = bytes(self._unread[:end])
+        del self._unread[: end + 1]
+        return line
 
     def stop(self, *, politely: bool) -> int | None:
         """End the whole group. Returns the exit status if the child left by itself."""
@@ -59,7 +61,7 @@ class Process:
                 self._await_exit()
             status = self._child.poll()
             if politely and status is None:
-                os.killpg(self._child.pid, signal.SIGTERM)
+                _signal_group(self._child, signal.SIGTERM)
                 self._await_exit()
             self._read_ready(0)
         finally:
@@ -70,7 +72,7 @@ class Process:
         deadline = time.monotonic() + GRACE_SECONDS
         while self._child.poll() is None and time.monotonic() < deadline:
             self._read_ready(0.005)
-            self._lines.clear()
+            self._unread.clear()
 
     def _wait(self, deadline: float) -> None:
         remaining = deadline - time.monotonic()
@@ -85,7 +87,7 @@ class Process:
             and not self._read_ready(0)
         ):
             raise EOFError
-        if len(self._partial_line) > MAX_LINE_BYTES:
+        if len(self._unread) > MAX_UNREAD_BYTES:
             raise OverflowError
 
     def _read_ready(self, seconds: float) -> bool:
@@ -98,14 +100,16 @@ class Process:
             elif key.fileobj is self._stderr:
                 self.stderr_tail = (self.stderr_tail + chunk)[-STDERR_TAIL_BYTES:]
             else:
-                self._partial_line += chunk
-                if b"\n" in chunk:
-                    *lines, self._partial_line = self._partial_line.split(b"\n")
-                    self._lines += lines
+                self._unread += chunk
         return bool(events)
 
 
 def _kill_group(child: "subprocess.Popen[bytes]", owner: int) -> None:
     if os.getpid() == owner:  # not a fork of the owner, which merely inherited the object
-        with child, suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)
+        with child:  # closes the pipes and collects the exit status
+            _signal_group(child, signal.SIGKILL)
+
+
+def _signal_group(child: "subprocess.Popen[bytes]", number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, number)

@@ -6,9 +6,9 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from mcp_lab.server.jsonrpc import METHOD_NOT_FOUND, Json, decode, encode
+from mcp_lab.server.jsonrpc import BYTE_ORDER_MARK, METHOD_NOT_FOUND, Json, decode, encode
 
-from .process import MAX_LINE_BYTES, Process
+from .process import MAX_UNREAD_BYTES, Process
 from .transport import ServerError
 
 
@@ -44,7 +44,7 @@ class Stdio:
         except TimeoutError:
             problem = f"did not answer {request['method']} within {self._timeout_seconds:g} seconds"
         except OverflowError:
-            problem = f"sent a line of more than {MAX_LINE_BYTES >> 20} MiB"
+            problem = f"sent more than the limit of {MAX_UNREAD_BYTES >> 20} MiB for one reply"
         except (EOFError, BrokenPipeError):
             status = self._process.stop(politely=True)
             ending = "closed its pipes" if status is None else f"exited with status {status}"
@@ -57,7 +57,7 @@ class Stdio:
 
     def _await_reply(self, request_id: object, deadline: float) -> bytes:
         while True:
-            line = self._process.read_line(deadline).removeprefix(b"\xef\xbb\xbf").strip()
+            line = self._process.read_line(deadline).removeprefix(BYTE_ORDER_MARK).strip()
             if not line:
                 continue
             message = _parse(line)

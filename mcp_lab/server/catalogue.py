@@ -27,7 +27,7 @@ class Resource(NamedTuple):
     name: str
     description: str
     mime_type: str
-    read: Callable[[], Json]  # {"text": ...} or {"blob": ...}
+    read: Callable[..., Json]  # from a template's variables, if any, to {"text": ...} or {"blob": ...}
 
 
 class Prompt(NamedTuple):
@@ -39,7 +39,7 @@ class Prompt(NamedTuple):
 class Catalogue(NamedTuple):
     info: Json
     tools: Mapping[str, Tool]
-    resources: Mapping[str, Resource]  # by URI
+    resources: Mapping[str, Resource]  # by URI, or by a template such as "files://{name}"
     prompts: Mapping[str, Prompt]
     methods: Mapping[str, Callable[[Json], Json]]  # named "vendor/feature/verb"
     gives_advice: bool = True

@@ -1,11 +1,15 @@
-"""Everything that differs between the released revisions of MCP. No other module compares version strings."""
+"""Everything that differs between the released revisions of MCP. No other module names a revision."""
 
 from typing import NamedTuple
+
+from .jsonrpc import UNSUPPORTED_VERSION, RpcError, quote
+
+VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 
 
 class Revision(NamedTuple):
     version: str
-    handshake: bool  # initialize and ping; otherwise server/discover, and the version in every request
+    handshake: bool  # initialize and ping; otherwise server/discover, and metadata on every request
     batches: bool
     annotations: bool  # hints on tools, such as readOnlyHint
     structured: bool  # outputSchema and structuredContent
@@ -27,3 +31,12 @@ REVISIONS = {revision.version: revision for revision in (
 # fmt: on
 
 NEWEST_WITH_HANDSHAKE = REVISIONS["2025-11-25"]
+WITHOUT_HTTP_HEADER = REVISIONS["2025-03-26"]  # the last before MCP-Protocol-Version was required
+SUPPORTED = sorted(REVISIONS, reverse=True)
+
+
+def find_revision(version: str) -> Revision:
+    if version not in REVISIONS:
+        data = {"supported": SUPPORTED, "requested": version}
+        raise RpcError(UNSUPPORTED_VERSION, f"Unsupported protocol version {quote(version)}.", data)
+    return REVISIONS[version]

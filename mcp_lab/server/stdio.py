@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-from .jsonrpc import MAX_MESSAGE_BYTES
+from .jsonrpc import BYTE_ORDER_MARK, MAX_MESSAGE_BYTES
 from .session import Session
 
 
@@ -30,5 +30,5 @@ def _lines(stream: BinaryIO) -> Iterator[bytes]:
             yield line
             while (rest := stream.readline(size)) and not rest.endswith(b"\n"):
                 pass
-        elif line := line.removeprefix(b"\xef\xbb\xbf").strip():
+        elif line := line.removeprefix(BYTE_ORDER_MARK).strip():
             yield line

@@ -20,7 +20,7 @@ _RECORD = _object(
 )
 
 # Name: schema, clear description, vague description.
-_ARGUMENTS = {
+_ARGUMENTS: dict[str, tuple[Json, str, str]] = {
     "query": (_STRING, "Text to look for, such as travel. Case is ignored.", "Input."),
     "record_id": (_STRING, "One id from search_records, such as rec-001.", "Item."),
     "record_ids": (_STRINGS, 'An array of ids, such as ["rec-001", "rec-002"]. Each must exist.', "Items."),
@@ -43,7 +43,8 @@ _TOOLS = {
         _RECORD,
     ),
     "summarise_amounts": (
-        "Count, total and mean of the given records' amounts, in whole cents. An id given twice counts twice.",
+        "Count, total and mean of the given records' amounts, in whole cents. "
+        "An id given twice counts twice.",
         "Processes data.",
         ("record_ids",),
         _object({"count": _INTEGER, "total_cents": _INTEGER, "mean_cents": {"type": ["integer", "null"]}}),

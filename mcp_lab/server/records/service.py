@@ -24,7 +24,7 @@ class Features:
 
 
 class RecordService:
-    def __init__(self, features: Features = Features()) -> None:  # noqa: B008 (it is frozen)
+    def __init__(self, features: Features = Features()) -> None:
         self.features = features
         self.reset()
         tools: list[Callable[..., Json]] = [
@@ -53,7 +53,7 @@ class RecordService:
         )
 
     def reset(self, token_seed: int | None = None) -> None:
-        """Start again, under any open session. A seed makes confirmation tokens repeatable, and so guessable."""
+        """Start again, under any open session. A seed makes tokens repeatable, and so guessable."""
         self.store = Store()
         self._gate = Gate(token_seed)
         self._keys = Keys(self.store)

@@ -1,0 +1,144 @@
+"""MCP's methods for tools, resources and prompts: parameters in, a result out."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from .arguments import checker
+from .catalogue import Catalogue, ToolError
+from .jsonrpc import INVALID_PARAMS, Json, RpcError, encode, quote
+from .revisions import SUPPORTED, Revision
+
+Handler = Callable[[Json, Revision], Json]
+
+LIST_TTL_MS = 3_600_000  # a catalogue never changes while its server runs
+
+
+class Methods:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self._checks: dict[str, Callable[[object], None]] = {}
+        self.capabilities: Json = {"tools": {}, "resources": {}, "prompts": {}}
+        self.handlers: dict[str, Handler] = {
+            "tools/list": self._list_tools,
+            "tools/call": self._call_tool,
+            "resources/list": self._list_resources,
+            "resources/templates/list": self._list_templates,
+            "resources/read": self._read_resource,
+            "prompts/list": self._list_prompts,
+            "prompts/get": self._get_prompt,
+        }
+        for name, method in catalogue.methods.items():
+            self.handlers[name] = _for_any_revision(method)
+            self.capabilities.setdefault("experimental", {})[name.rpartition("/")[0]] = {}
+
+    def discover(self, params: Json, revision: Revision) -> Json:
+        return _listing({"supportedVersions": SUPPORTED, "capabilities": self.capabilities}, params, revision)
+
+    def _list_tools(self, params: Json, revision: Revision) -> Json:
+        tools = []
+        for name, tool in self._catalogue.tools.items():
+            entry = {"name": name, "description": tool.description, "inputSchema": tool.input_schema}
+            if tool.output_schema and revision.structured:
+                entry["outputSchema"] = tool.output_schema
+            if tool.annotations and revision.annotations:
+                entry["annotations"] = tool.annotations
+            tools.append(entry)
+        return _listing({"tools": tools}, params, revision)
+
+    def _call_tool(self, params: Json, revision: Revision) -> Json:
+        name, tools = string_param(params, "name"), self._catalogue.tools
+        if name not in tools:
+            unknown = ToolError("Unknown tool.", f"{quote(name)} is not one of: {', '.join(tools)}.")
+            raise RpcError(INVALID_PARAMS, self._explain(unknown))
+        if name not in self._checks:
+            self._checks[name] = checker(tools[name].input_schema)
+        arguments = _arguments(params)
+        try:
+            self._checks[name](arguments)
+        except ToolError as error:
+            # Arguments that are no object at all break the request's schema, not just the tool's.
+            if revision.soft_arguments and isinstance(arguments, dict):
+                return self._failure(error)
+            raise RpcError(INVALID_PARAMS, self._explain(error)) from None
+        try:
+            value = tools[name].run(arguments, params.get("_meta") or {})
+        except ToolError as error:
+            return self._failure(error)
+        if isinstance(value, list):
+            return {"content": value}
+        content = [{"type": "text", "text": encode(value).decode()}]
+        return (
+            {"content": content, "structuredContent": value} if revision.structured else {"content": content}
+        )
+
+    def _failure(self, error: ToolError) -> Json:
+        return {"content": [{"type": "text", "text": self._explain(error)}], "isError": True}
+
+    def _explain(self, error: ToolError) -> str:
+        return f"{error.problem} {error.advice}" if self._catalogue.gives_advice else error.problem
+
+    def _list_resources(self, params: Json, revision: Revision) -> Json:
+        return _listing({"resources": self._resources("uri", templates=False)}, params, revision)
+
+    def _list_templates(self, params: Json, revision: Revision) -> Json:
+        return _listing(
+            {"resourceTemplates": self._resources("uriTemplate", templates=True)}, params, revision
+        )
+
+    def _resources(self, field: str, *, templates: bool) -> list[Json]:
+        return [
+            {field: uri, "name": found.name, "description": found.description, "mimeType": found.mime_type}
+            for uri, found in self._catalogue.resources.items()
+            if ("{" in uri) == templates
+        ]
+
+    def _read_resource(self, params: Json, revision: Revision) -> Json:
+        uri = string_param(params, "uri")
+        for template, resource in self._catalogue.resources.items():
+            pattern = re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>[^/]+)", re.escape(template))
+            if match := re.fullmatch(pattern, uri):
+                contents = {"uri": uri, "mimeType": resource.mime_type, **resource.read(**match.groupdict())}
+                hints = {"ttlMs": 0, "cacheScope": "private"} if revision.cache_hints else {}
+                return {"contents": [contents], **hints}
+        raise RpcError(revision.unknown_resource, f"Unknown resource {quote(uri)}.", {"uri": uri})
+
+    def _list_prompts(self, params: Json, revision: Revision) -> Json:
+        prompts = []
+        for name, prompt in self._catalogue.prompts.items():
+            arguments = [{"name": k, "description": v, "required": True} for k, v in prompt.arguments.items()]
+            prompts.append({"name": name, "description": prompt.description, "arguments": arguments})
+        return _listing({"prompts": prompts}, params, revision)
+
+    def _get_prompt(self, params: Json, revision: Revision) -> Json:
+        name, arguments = string_param(params, "name"), _arguments(params)
+        if (prompt := self._catalogue.prompts.get(name)) is None:
+            raise RpcError(INVALID_PARAMS, f"Unknown prompt {quote(name)}.")
+        strings = {argument: {"type": "string"} for argument in prompt.arguments}
+        try:
+            checker({"type": "object", "properties": strings, "required": list(strings)})(arguments)
+        except ToolError as error:
+            raise RpcError(INVALID_PARAMS, self._explain(error).replace("This tool", "This prompt")) from None
+        messages = [{"role": "user", "content": block} for block in prompt.render(arguments)]
+        return {"description": prompt.description, "messages": messages}
+
+
+def string_param(params: Json, name: str) -> str:
+    if not isinstance(value := params.get(name), str):
+        raise RpcError(INVALID_PARAMS, f"{name} is required, and must be a string.")
+    return value
+
+
+def _arguments(params: Json) -> Any:
+    arguments = params.get("arguments")
+    return {} if arguments is None else arguments
+
+
+def _listing(result: Json, params: Json, revision: Revision) -> Json:
+    if params.get("cursor") not in (None, ""):
+        raise RpcError(INVALID_PARAMS, "Unknown cursor. Every list here is one page.")
+    return {**result, "ttlMs": LIST_TTL_MS, "cacheScope": "public"} if revision.cache_hints else result
+
+
+def _for_any_revision(method: Callable[[Json], Json]) -> Handler:
+    return lambda params, revision: method(params)
