@@ -1,4 +1,7 @@
-"""A child process that trades lines, and can neither block its parent nor outlive it. POSIX only."""
+"""A child process that trades lines, and can neither block its parent nor outlive it.
+
+POSIX only. A descendant that leaves the process group on purpose, as a daemon does, is not followed.
+"""
 
 import os
 import selectors
