@@ -1,0 +1,22 @@
+"""The limits that every topology works under, and the mitigations that can be switched on."""
+
+from mcp_lab.parameters import Count, Section, Whole, parameter, switch
+
+
+class Limits(Section):
+    budget_factor: Count = parameter(2, "calls per planned step", "A unit's step budget, before the spare")
+    budget_spare: Whole = parameter(2, "calls", "Added to every unit's step budget")
+    tries: Count = parameter(3, "failed tries", "What one step gets in one attempt, whoever makes them")
+    window_tokens: Count = parameter(8000, "tokens", "Past this, a context is finished")
+    loop_repeats: Count = parameter(2, "calls", "Identical fruitless calls that trip the loop detector")
+    observation_tokens: Count = parameter(500, "tokens", "Where truncation cuts an observation")
+
+
+class Mitigations(Section):
+    loop_detection: bool = switch(False, "The loop interrupts identical fruitless calls")
+    truncation: bool = switch(False, "The loop cuts long observations")
+    clear_schemas: bool = switch(False, "The server describes its tools and arguments fully")
+    actionable_errors: bool = switch(False, "The server's errors say how to mend the call")
+    journal: bool = switch(True, "The server keeps a journal, and a failed attempt is rolled back")
+    idempotency: bool = switch(True, "The server applies each idempotency key once")
+    gate: bool = switch(True, "The server deletes only on a confirmation token")

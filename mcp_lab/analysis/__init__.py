@@ -1,0 +1,1 @@
+"""From episodes to estimates, tables, plots and claims."""

@@ -1,0 +1,117 @@
+"""Estimates from episodes. Each argument is one arm: a table with one row per (task, trial).
+
+`over` is "trials" for a statement about these very tasks, and "tasks" for one about their family.
+`comparisons` is the size of the family of intervals that should hold together.
+"""
+
+from collections.abc import Iterable
+from math import ceil, nan
+
+import numpy as np
+import pandas as pd
+
+from mcp_lab.analysis.statistics import (
+    Estimate,
+    alpha_for,
+    paired_difference,
+    pairs_needed,
+    percentile_interval,
+    resampled_means,
+    widest,
+    wilson,
+)
+
+FAILURE = ("failed", "wrong", "damage")
+STATED_EFFECT = 0.02
+
+
+def arms(episodes: pd.DataFrame, by: str = "topology") -> dict[str, pd.DataFrame]:
+    return {str(name): arm for name, arm in episodes.groupby(by, sort=False, observed=True)}
+
+
+def rate(arm: pd.DataFrame, outcomes: Iterable[str] = FAILURE, over: str = "trials") -> Estimate:
+    """The share of episodes with one of these outcomes: by default, the failure rate."""
+    events = arm["outcome"].isin(list(outcomes))
+    fixed = wilson(int(events.sum()), len(events))
+    if over == "trials":
+        return fixed
+    # Never narrower than Wilson's, which a bootstrap is when failures are rare.
+    return widest(fixed, percentile_interval(fixed.value, resampled_means(events, _tasks(arm), over)))
+
+
+def gap(
+    arm: pd.DataFrame,
+    baseline: pd.DataFrame,
+    outcomes: Iterable[str] = FAILURE,
+    over: str = "trials",
+    comparisons: int = 1,
+) -> Estimate:
+    """The arm's rate minus the baseline's, paired."""
+    arm, baseline = _paired(arm, baseline)
+    first, second = (side["outcome"].isin(list(outcomes)) for side in (arm, baseline))
+    return paired_difference(first, second, _tasks(arm), over, alpha_for(comparisons))
+
+
+def mean(arm: pd.DataFrame, column: str, over: str = "trials") -> Estimate:
+    return percentile_interval(arm[column].mean(), resampled_means(arm[column], _tasks(arm), over))
+
+
+def ratio(
+    arm: pd.DataFrame,
+    baseline: pd.DataFrame,
+    column: str = "tokens",
+    over: str = "trials",
+    comparisons: int = 1,
+) -> Estimate:
+    """The arm's mean over the baseline's, paired."""
+    arm, baseline = _paired(arm, baseline)
+    return _quotient(arm[column], baseline[column], arm, over, alpha_for(comparisons))
+
+
+def per_success(arm: pd.DataFrame, column: str = "tokens", over: str = "trials") -> Estimate:
+    """All that was spent, on failures too, for each success."""
+    return _quotient(arm[column], arm["outcome"] == "success", arm, over, alpha_for(1))
+
+
+def per_failure_avoided(
+    arm: pd.DataFrame, baseline: pd.DataFrame, column: str = "dollars", over: str = "trials"
+) -> Estimate:
+    """The extra that the arm spends for each failure that it avoids. Meaningful only where it fails less."""
+    arm, baseline = _paired(arm, baseline)
+    first, second = ((side["outcome"] == "success").astype(int) for side in (arm, baseline))
+    return _quotient(arm[column] - baseline[column], first - second, arm, over, alpha_for(1))
+
+
+def trials_needed(
+    arm: pd.DataFrame, baseline: pd.DataFrame, effect: float = STATED_EFFECT, comparisons: int = 1
+) -> int:
+    """Trials per task that would detect a gap of `effect` four times in five."""
+    arm, baseline = _paired(arm, baseline)
+    first, second = (np.asarray(side["outcome"] == "success") for side in (arm, baseline))
+    pairs = pairs_needed(float((first != second).mean()), effect, alpha_for(comparisons))
+    return ceil(pairs / int(arm["task"].nunique()))
+
+
+def _quotient(above: pd.Series, below: pd.Series, arm: pd.DataFrame, over: str, alpha: float) -> Estimate:
+    if not below.sum():
+        return Estimate(nan, nan, nan)
+    means = resampled_means(np.column_stack([above, below]), _tasks(arm), over)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        low, high = np.quantile(means[:, 0] / means[:, 1], [alpha / 2, 1 - alpha / 2], method="nearest")
+    return Estimate(float(above.mean() / below.mean()), float(low), float(high))
+
+
+def _tasks(arm: pd.DataFrame) -> np.ndarray:
+    return np.asarray(pd.factorize(arm["task"], sort=True)[0])
+
+
+def _paired(arm: pd.DataFrame, baseline: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    arm, baseline = (side.sort_values(["task", "trial"], ignore_index=True) for side in (arm, baseline))
+    keys = ["task", "trial"]
+    if (
+        len(arm) != len(baseline)
+        or arm.duplicated(keys).any()
+        or not (arm[keys] == baseline[keys]).all(axis=None)
+    ):
+        raise ValueError("the two arms must hold the same (task, trial) pairs, once each")
+    return arm, baseline

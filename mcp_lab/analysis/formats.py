@@ -1,0 +1,32 @@
+"""How an estimate is written, the same in every table and sentence."""
+
+from math import isfinite
+
+from mcp_lab.analysis.statistics import Estimate
+
+
+def interval(estimate: Estimate, spec: str, unit: str = "", scale: float = 1) -> str:
+    if not isfinite(estimate.value):
+        return "none"
+    value, low, high = (f"{part * scale:{spec}}" if isfinite(part) else "unbounded" for part in estimate)
+    return f"{value}{unit} [{low}, {high}]"
+
+
+def percent(estimate: Estimate) -> str:
+    """31.7% [28.1, 35.5]"""
+    return interval(estimate, ".1f", "%", 100)
+
+
+def points(estimate: Estimate) -> str:
+    """-3.5 [-6.2, -0.8], in percentage points."""
+    return interval(estimate, "+z.1f", scale=100)
+
+
+def times(estimate: Estimate) -> str:
+    """1.73x [1.66, 1.80]"""
+    return interval(estimate, ".2f", "x")
+
+
+def whole(estimate: Estimate) -> str:
+    """2,449 [2,301, 2,598]"""
+    return interval(estimate, ",.0f")

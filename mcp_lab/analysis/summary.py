@@ -1,0 +1,100 @@
+"""The headline figures of a run: as numbers, and as a table to read."""
+
+from itertools import combinations
+
+import pandas as pd
+
+from mcp_lab.analysis import formats
+from mcp_lab.analysis.estimates import STATED_EFFECT, arms, gap, mean, per_success, rate, ratio, trials_needed
+from mcp_lab.analysis.statistics import Estimate
+from mcp_lab.errors import InputError
+from mcp_lab.experiment.study import Study
+from mcp_lab.parameters import suggest
+from mcp_lab.tasks.grading import OUTCOMES
+
+ENOUGH_TASKS = 30
+
+
+def resampling(study: Study) -> str:
+    """A study of whole families speaks of the family, given dozens of tasks. Any other, of its own tasks."""
+    only_families = not (study.sets or study.tasks)
+    return "tasks" if only_families and sum(f.count for f in study.families) >= ENOUGH_TASKS else "trials"
+
+
+def summarise(episodes: pd.DataFrame, baseline: str | None = None, over: str = "trials") -> pd.DataFrame:
+    """One row per topology. `_low` and `_high` bound a 95% interval, adjusted for the gaps as a family.
+
+    `baseline` defaults to the first topology. With `over="tasks"`, intervals resample whole tasks.
+    """
+    by_name = arms(episodes)
+    baseline = baseline or next(iter(by_name))
+    if baseline not in by_name:
+        raise InputError(f"the baseline '{baseline}' is not in these episodes; {suggest(baseline, by_name)}")
+    base, rows = by_name[baseline], []
+    for name, arm in by_name.items():
+        estimates = {
+            "failure_rate": rate(arm, over=over),
+            "gap": Estimate(0.0, 0.0, 0.0)
+            if arm is base
+            else gap(arm, base, over=over, comparisons=len(by_name) - 1),
+            "tokens": mean(arm, "tokens", over),
+            "token_ratio": ratio(arm, base, over=over),
+            "tokens_per_success": per_success(arm, over=over),
+        }
+        row: dict[str, object] = {"topology": name, "baseline": baseline, "episodes": len(arm)}
+        row |= {outcome: int((arm["outcome"] == outcome).sum()) for outcome in OUTCOMES}
+        for column, (value, low, high) in estimates.items():
+            row |= {column: value, f"{column}_low": low, f"{column}_high": high}
+        rows.append(
+            row | {column: arm[column].mean() for column in ("steps", "handoffs", "dollars", "seconds")}
+        )
+    return pd.DataFrame(rows)
+
+
+def estimate_in(row: pd.Series, column: str) -> Estimate:
+    return Estimate(row[column], row[f"{column}_low"], row[f"{column}_high"])
+
+
+def headline_table(summary: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Topology": row["topology"],
+            "Failure rate": formats.percent(estimate_in(row, "failure_rate")),
+            "Tokens per run": f"{row['tokens']:,.0f}",
+            f"Against {row['baseline']}": formats.times(estimate_in(row, "token_ratio")),
+            "Steps": f"{row['steps']:.2f}",
+            "Handoffs": f"{row['handoffs']:.2f}",
+            "Tokens per success": f"{row['tokens_per_success']:,.0f}" if row["success"] else "none",
+        }
+        for _, row in summary.iterrows()
+    )
+
+
+def reading(
+    estimate: Estimate, arm: pd.DataFrame, baseline: pd.DataFrame, over: str = "trials", comparisons: int = 1
+) -> str:
+    """A gap in words. Where it cannot tell, it says what would."""
+    if estimate.reading != "cannot tell":
+        return {"lower": "fails less", "higher": "fails more"}.get(estimate.reading, estimate.reading)
+    if over == "tasks":
+        return "cannot tell (needs more tasks)"
+    needed = trials_needed(arm, baseline, comparisons=comparisons)
+    return f"cannot tell ({needed:,} trials would detect {STATED_EFFECT * 100:.0f} points)"
+
+
+def pairwise_table(episodes: pd.DataFrame, over: str = "trials") -> pd.DataFrame:
+    """Every paired difference, adjusted for their number."""
+    by_name = arms(episodes)
+    pairs, rows = list(combinations(by_name, 2)), []
+    for second, first in pairs:
+        arm, baseline = by_name[first], by_name[second]
+        difference = gap(arm, baseline, over=over, comparisons=len(pairs))
+        rows.append(
+            {
+                "Comparison": f"{first} against {second}",
+                "Failure gap, points": formats.points(difference),
+                "Token ratio": formats.times(ratio(arm, baseline, over=over, comparisons=len(pairs))),
+                "Reading": reading(difference, arm, baseline, over, len(pairs)),
+            }
+        )
+    return pd.DataFrame(rows)

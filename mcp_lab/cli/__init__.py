@@ -1,0 +1,28 @@
+"""The `mcp-lab` command. Each subcommand is a module here with a `main(arguments)`, imported on use."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+
+from mcp_lab.cli.parser import parse
+from mcp_lab.errors import InputError, RunError
+
+
+def main(argv: list[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")  # A user's names outlive a narrow locale.
+    try:
+        arguments = parse(sys.argv[1:] if argv is None else argv)
+        import_module(f"mcp_lab.cli.{arguments.command}").main(arguments)
+        sys.stdout.flush()
+    except (InputError, RunError) as error:
+        print(f"mcp-lab: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("mcp-lab: interrupted", file=sys.stderr)
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the last flush fails again.
+    return 0

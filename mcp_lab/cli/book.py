@@ -1,0 +1,12 @@
+"""`mcp-lab book`"""
+
+from argparse import Namespace
+
+from mcp_lab.publish import build_book
+
+
+def main(arguments: Namespace) -> None:
+    options = {
+        name: getattr(arguments, name) for name in ("seed", "trials", "out", "jobs", "strict", "update")
+    }
+    print(build_book(arguments.study, **options))

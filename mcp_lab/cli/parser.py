@@ -1,0 +1,96 @@
+"""The command's options. This imports nothing heavy, so `--help` is quick."""
+
+from argparse import ArgumentParser, Namespace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, NoReturn
+
+from mcp_lab.errors import InputError
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "study": {
+        "nargs": "?",
+        "type": Path,
+        "metavar": "STUDY",
+        "help": "a study file or a run's folder (default: the reference study)",
+    },
+    "--seed": {"type": int, "metavar": "N", "help": "replace the study's seed"},
+    "--trials": {"type": int, "metavar": "N", "help": "replace the study's trials per task"},
+    "--jobs": {"type": int, "metavar": "N", "help": "processes to use (default: one per core)"},
+    "--set": {
+        "action": "append",
+        "default": [],
+        "metavar": "KEY=VALUE",
+        "help": "set a dotted key of the study, such as faults.loop=0.1",
+    },
+    "--json": {"action": "store_true", "help": "print JSON"},
+}
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def build() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+    parser = _Parser(prog="mcp-lab", description="How often each agent topology fails, and at what cost.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, *shared: str) -> Any:
+        added = commands.add_parser(
+            name, help=purpose, description=f"{purpose.capitalize()}.", allow_abbrev=False
+        )
+        for option in shared:
+            added.add_argument(option, **_OPTIONS[option])
+        return added.add_argument
+
+    add = command("book", "execute the notebooks and build the site", "study", "--seed", "--trials", "--jobs")
+    add("--out", type=Path, default=Path("_build"), metavar="DIR", help="build here (default: _build)")
+    add("--strict", action="store_true", help="fail on a broken claim at any settings")
+    add("--update", action="store_true", help="rewrite the committed notebooks and the README's table")
+
+    add = command(
+        "run", "run a study and give a verdict", "study", "--seed", "--trials", "--jobs", "--set", "--json"
+    )
+    add("--topology", action="append", metavar="NAME", help="run only this topology; may be repeated")
+    add("--out", type=Path, metavar="DIR", help="store the episodes here; an interrupted run resumes")
+
+    add = command(
+        "replay", "play one episode again and print its trace", "study", "--seed", "--set", "--json"
+    )
+    add("--topology", required=True, metavar="NAME", help="the row's topology")
+    add("--task", required=True, metavar="ID", help="the row's task")
+    add("--trial", required=True, type=int, metavar="N", help="the row's trial, counted from 0")
+
+    command("seeds", "find a short example of each fault and print its replay command", "study")
+
+    add = command("serve", "serve the record tools over MCP, on stdio by default")
+    add("--http", type=int, metavar="PORT", help="serve Streamable HTTP on loopback, at /mcp")
+
+    add = command("calibrate", "measure fault rates from agent traces", "--json")
+    add(
+        "traces",
+        nargs="+",
+        type=Path,
+        metavar="TRACES",
+        help="JSON or JSON Lines files, .gz files or folders",
+    )
+    add("--out", type=Path, metavar="FILE", help="write a study with the measured rates")
+    add("--error-pattern", metavar="REGEX", help="what marks a tool result as an error, where no flag does")
+
+    add = command("init", "write a study to start from")
+    add("folder", type=Path, metavar="DIR", help="where to write it")
+    return parser, dict(commands.choices)
+
+
+def parse(argv: list[str]) -> Namespace:
+    parser, commands = build()
+    arguments, unknown = parser.parse_known_args(argv)
+    if unknown:
+        command = commands[arguments.command]
+        nearest = get_close_matches(unknown[0].split("=")[0], command._option_string_actions, n=1)
+        hint = f"; did you mean {nearest[0]}?" if nearest else f" (see {command.prog} --help)"
+        raise InputError(f"unknown argument '{unknown[0]}'{hint}")
+    if getattr(arguments, "jobs", None) is not None and arguments.jobs < 1:
+        raise InputError(f"--jobs must be at least 1, not {arguments.jobs}")
+    return arguments

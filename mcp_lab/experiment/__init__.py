@@ -1,0 +1,1 @@
+"""The study: reading it, running it, and storing its episodes."""

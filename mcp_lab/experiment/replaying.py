@@ -1,0 +1,19 @@
+"""Playing one episode again, with its trace."""
+
+from typing import Any
+
+from mcp_lab.agent.loop import Event
+from mcp_lab.errors import InputError
+from mcp_lab.experiment.instrument import Instrument
+from mcp_lab.experiment.loading import vary
+from mcp_lab.experiment.study import Study
+
+
+def replay(study: Study, topology: str, task: str, trial: int) -> dict[str, Any]:
+    """The episode's row as a dict, and under "trace" a list of all that happened in it."""
+    if isinstance(trial, bool) or not isinstance(trial, int) or trial < 0:
+        raise InputError(f"trial: expected a whole number from 0, not {trial!r}")
+    trace: list[Event] = []
+    with Instrument(vary(study, topologies=[topology])) as instrument:
+        row = instrument.play(topology, instrument.draws(task, trial), trace)
+    return {**row._asdict(), "trace": trace}

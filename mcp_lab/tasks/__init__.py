@@ -1,0 +1,1 @@
+"""Tasks as data, the plans made from them, and the grader."""

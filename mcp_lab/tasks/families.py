@@ -1,0 +1,130 @@
+"""Seeded families of tasks: four shapes of work, each at any size.
+
+Expected answers are worked out here from the records themselves, never by running the plan.
+"""
+
+from collections.abc import Callable
+from hashlib import blake2b
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from mcp_lab.parameters import Count, Section
+from mcp_lab.server.dataset import RECORDS, Record
+from mcp_lab.tasks.queries import FROM
+from mcp_lab.tasks.task import Task
+
+Pick = Callable[[int], int]
+Fields = dict[str, Any]
+
+_TERMS = sorted({term for record in RECORDS for term in (record.owner, *record.tags)})
+
+
+class Family(Section):
+    shape: Literal["lookup", "fan_out", "chain", "write"]
+    size: Annotated[Count, Field(le=16)] = 4  # Larger ones fill a supervisor's window with no fault.
+    count: Annotated[Count, Field(le=1000)] = 30
+
+    def tasks(self, seed: int) -> list[Task]:
+        ids = [f"{self.shape}-{self.size}-{number:02}" for number in range(self.count)]
+        build = _SHAPES[self.shape]
+        return [Task.model_validate({"id": name, **build(self.size, _picker(seed, name))}) for name in ids]
+
+
+def _picker(seed: int, task: str) -> Pick:
+    """Picks below a bound by hashing, so that no version of Python or NumPy can change a task."""
+    state = f"{seed} {task}".encode()
+
+    def pick(bound: int) -> int:
+        nonlocal state
+        state = blake2b(state).digest()
+        return int.from_bytes(state[:8], "little") % bound
+
+    return pick
+
+
+def _hits(term: str) -> list[Record]:
+    return [record for record in RECORDS if term == record.owner or term in record.tags]
+
+
+def _step(name: str, tool: str, stage: str, for_each: str | None = None, **arguments: Any) -> Fields:
+    return {"id": name, "tool": tool, "stage": stage, "for_each": for_each, "arguments": arguments}
+
+
+def _search_and_fetch(size: int, pick: Pick) -> tuple[str, list[Record], list[Fields]]:
+    terms = [term for term in _TERMS if len(_hits(term)) >= size]
+    term = terms[pick(len(terms))]
+    first = pick(len(_hits(term)) - size + 1)
+    chosen = f"found.record_ids[{first}:{first + size}]"
+    steps = [
+        _step("found", "search_records", "discover", query=term),
+        _step("records", "fetch_record", "fetch", chosen, record_id={FROM: "item"}),
+    ]
+    return f"records {first + 1} to {first + size} under '{term}'", _hits(term)[first : first + size], steps
+
+
+def _lookup(size: int, pick: Pick) -> Fields:
+    """The reference shape: one search, `size` fetches, one total."""
+    subject, records, steps = _search_and_fetch(size, pick)
+    floor = records[pick(size)].amount_cents
+    chosen = {FROM: f"records[?amount_cents >= `{floor}`].id"}
+    return {
+        "goal": f"Of {subject}, total those of at least {floor} cents.",
+        "steps": [*steps, _step("summary", "summarise_amounts", "aggregate", record_ids=chosen)],
+        "answer": "summary.total_cents",
+        "expect": {"answer": sum(r.amount_cents for r in records if r.amount_cents >= floor)},
+    }
+
+
+def _fan_out(size: int, pick: Pick) -> Fields:
+    """`size` independent subtasks, each a search and a total."""
+    unused = list(_TERMS)
+    terms = [unused.pop(pick(len(unused))) for _ in range(size)]
+    searches = [_step(f"found{n}", "search_records", "discover", query=term) for n, term in enumerate(terms)]
+    totals = [
+        _step(f"sum{n}", "summarise_amounts", "aggregate", record_ids={FROM: f"found{n}.record_ids"})
+        for n in range(size)
+    ]
+    return {
+        "goal": f"Give the total for each of: {', '.join(terms)}.",
+        "steps": searches + totals,
+        "answer": f"[{', '.join(f'sum{n}.total_cents' for n in range(size))}]",
+        "expect": {"answer": [sum(record.amount_cents for record in _hits(term)) for term in terms]},
+    }
+
+
+def _chain(size: int, pick: Pick) -> Fields:
+    """`size` hops, each a search and a fetch that need the reply just before."""
+    start = term = _TERMS[pick(len(_TERMS))]
+    query: Any = start
+    steps = []
+    for hop in range(size):
+        position = pick(len(_hits(term)))
+        record = _hits(term)[position]
+        stage = ("discover", "fetch", "aggregate")[3 * hop // size]
+        steps += [
+            _step(f"found{hop}", "search_records", stage, query=query),
+            _step(f"hop{hop}", "fetch_record", stage, record_id={FROM: f"found{hop}.record_ids[{position}]"}),
+        ]
+        link = "tags[0]" if hop % 2 else "owner"
+        term, query = record.tags[0] if hop % 2 else record.owner, {FROM: f"hop{hop}.{link}"}
+    return {
+        "goal": f"From '{start}', follow owners and categories for {size} hops and give the last amount.",
+        "steps": steps,
+        "answer": f"hop{size - 1}.amount_cents",
+        "expect": {"answer": record.amount_cents},
+    }
+
+
+def _write(size: int, pick: Pick) -> Fields:
+    """One search, `size` fetches, then `size` notes that must all land."""
+    subject, records, steps = _search_and_fetch(size, pick)
+    text = {FROM: "join(' ', ['Reviewed', item.id, item.owner])"}
+    return {
+        "goal": f"Note each of {subject} as reviewed, with its owner.",
+        "steps": [*steps, _step("notes", "append_note", "aggregate", "records", text=text)],
+        "expect": {"notes": [f"Reviewed {record.id} {record.owner}" for record in records]},
+    }
+
+
+_SHAPES = {"lookup": _lookup, "fan_out": _fan_out, "chain": _chain, "write": _write}
