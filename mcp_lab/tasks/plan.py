@@ -38,6 +38,9 @@ class Recipe:
     """Works out a template from the results that a context holds."""
 
     def __init__(self, template: Any, labels: Labels, for_each: str | None = None, index: int = 0) -> None:
+        if for_each and isinstance(labels.get(for_each), list):
+            # One call per earlier call needs only its own partner, which keeps a worker's brief short.
+            labels, for_each = {**labels, "item": labels[for_each][index]}, None
         queries = [*queries_in(template), *([for_each] if for_each else [])]
         mentioned = {name for query in queries for name in names_in(query)}
         self._labels = {name: kept for name, kept in labels.items() if name in mentioned}
