@@ -92,7 +92,7 @@ def figure(name: str, fig: Figure, *, alt: str, caption: str, data: pd.DataFrame
 def listing(text: str, language: str = "text") -> None:
     """Show a trace, a command, a wire exchange or source code as it is."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    _show({"text/markdown": f"{fence}{language}\n{text.rstrip()}\n{fence}"}, {})
+    display({"text/markdown": f"{fence}{language}\n{text.rstrip()}\n{fence}"}, raw=True, metadata={})
 
 
 def claim(name: str, statement: str, holds: bool, *, assumption: str | None = None) -> None:
@@ -108,11 +108,7 @@ def claim(name: str, statement: str, holds: bool, *, assumption: str | None = No
 
 def _glue(name: str, bundle: Mapping[str, str], prefix: str = "", **metadata: Any) -> None:
     metadata["scrapbook"] = {"name": name, "mime_prefix": prefix}
-    _show({prefix + kind: content for kind, content in bundle.items()}, metadata)
-
-
-def _show(bundle: Mapping[str, str], metadata: Mapping[str, Any]) -> None:
-    display(bundle, raw=True, metadata=metadata)  # type: ignore[no-untyped-call]
+    display({prefix + kind: content for kind, content in bundle.items()}, raw=True, metadata=metadata)
 
 
 def _text_columns(frame: pd.DataFrame) -> list[list[str]]:

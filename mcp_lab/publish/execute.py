@@ -21,10 +21,15 @@ _BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "
 
 
 def execute(
-    notebooks: Mapping[str, Notebook], parameters: Mapping[str, object], *, root: Path, jobs: int
+    notebooks: Mapping[str, Notebook],
+    parameters: Mapping[str, object],
+    *,
+    root: Path,
+    jobs: int,
+    side_by_side: bool = True,
 ) -> dict[str, Notebook]:
     """Run notebooks, keyed by their paths from `root`, within `jobs` cores. Return them normalised."""
-    workers = max(1, min(jobs, len(notebooks)))
+    workers = max(1, min(jobs, len(notebooks))) if side_by_side else 1
     kernels: list[AsyncKernelManager] = []
     manager = _kernel_manager(jobs // workers, kernels)
 
@@ -81,7 +86,14 @@ def _kernel_manager(cores: int, started: list[AsyncKernelManager]) -> type:
         @property
         def kernel_spec(self) -> KernelSpec:
             return KernelSpec(
-                argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+                argv=[
+                    sys.executable,
+                    "-m",
+                    "ipykernel_launcher",
+                    "-f",
+                    "{connection_file}",
+                    "--HistoryManager.enabled=False",
+                ],
                 env={"MCP_LAB_JOBS": str(cores), **dict.fromkeys(_BLAS_THREADS, "1")},
             )
 

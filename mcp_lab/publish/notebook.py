@@ -1,6 +1,7 @@
 """A notebook as a document: its parameters, its stored form, and what it has glued."""
 
 import hashlib
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -46,6 +47,13 @@ def set_defaults(notebook: Notebook, values: Mapping[str, object]) -> None:
     for name, value in values.items():
         if found := _assignment(name).search(cell.source):
             cell.source = cell.source[: found.start(1)] + repr(value) + cell.source[found.end(1) :]
+
+
+def without_path(notebook: Notebook, path: Path) -> Notebook:
+    """A copy that calls a file by its name wherever an output gave its whole path."""
+    whole, name = (json.dumps(text)[1:-1] for text in (str(path), path.name))
+    alone = rf"(?:(?<![\w+/])|(?<=\\n)){re.escape(whole)}"  # not a chance match inside a picture's base64
+    return nbformat.from_dict(json.loads(re.sub(alone, lambda _: name, json.dumps(notebook))))
 
 
 def normalise(notebook: Notebook) -> None:
