@@ -1,0 +1,46 @@
+# Every target first sets up .venv, at the versions in constraints.txt. It needs only Python 3.11 or newer.
+PYTHON ?= python3
+PY := .venv/bin/python
+
+.PHONY: book test lint conformance browser wheel bench pins
+
+book: .venv/.with-http
+	.venv/bin/mcp-lab book
+
+# A notebook's cells share a kernel, so each file stays on one worker.
+test: .venv/.with-dev
+	$(PY) -m pytest --nbval --numprocesses auto --maxprocesses 4 --dist loadfile tests notebooks
+
+lint: .venv/.with-dev
+	$(PY) -m ruff check
+	$(PY) -m ruff format --check
+	$(PY) -m mypy
+
+conformance: .venv/.with-dev
+	bash tests/conformance/run
+
+# Needs Chromium or Chrome, on PATH or named by $CHROMIUM.
+browser: book .venv/.with-browser
+	$(PY) -m pytest -m browser tests/publish
+
+wheel: .venv/.with-dev
+	$(PY) -m pytest -m wheel tests/publish
+
+bench: .venv/.with-bench
+	$(PY) tests/benchmarks/run.py
+
+# Run after changing the dependencies in pyproject.toml. Versions that still fit are kept.
+pins: | $(PY)
+	$(PY) -m uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \
+		--custom-compile-command "make pins" --output-file constraints.txt pyproject.toml
+
+$(PY):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv && $(PY) -m pip install --quiet --disable-pip-version-check -c constraints.txt uv \
+		|| { rm -f $(PY); exit 1; }
+
+# uv is ten times as fast, but only pip reads pip's own settings, such as a company's index.
+.venv/.with-%: pyproject.toml constraints.txt | $(PY)
+	$(PY) -m uv pip install --quiet --python $(PY) -c constraints.txt -e ".[$*]" \
+		|| $(PY) -m pip install --quiet -c constraints.txt -e ".[$*]"
+	@touch $@
