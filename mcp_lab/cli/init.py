@@ -1,0 +1,19 @@
+"""`mcp-lab init`"""
+
+import shlex
+from argparse import Namespace
+from importlib.resources import files
+
+from mcp_lab.errors import InputError
+
+
+def main(arguments: Namespace) -> None:
+    path = arguments.folder / "study.yaml"
+    if path.exists():
+        raise InputError(f"{path} exists already; choose another folder, or move it away")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(files("mcp_lab").joinpath("experiment/starter.yaml").read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    print(f"Wrote {path}. Run it with:\n  mcp-lab run {shlex.quote(str(path))}")
