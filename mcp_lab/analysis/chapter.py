@@ -30,6 +30,7 @@ _NO_MATHS = "tex2jax_ignore mathjax_ignore"  # or Jupyter reads two prices as a 
 _QUANTITY = re.compile(r"[-+\u2212<>~$\[(]*\d")
 _LONG_CELL = 28  # characters; longer cells wrap
 _CSS_PIXELS_PER_INCH = 96
+_SMALLEST_SCALE = 0.48  # on a phone, a figure up to 7 inches wide fits; a wider one scrolls, to stay legible
 
 
 def number(name: str, value: float | str, format: str | None = None) -> None:
@@ -79,9 +80,10 @@ def figure(name: str, fig: Figure, *, alt: str, caption: str, data: pd.DataFrame
         png, format="png", dpi=150, bbox_inches="tight", facecolor="white", metadata={"Software": None}
     )
     plt.close(fig)
+    width = fig.get_figwidth() * _CSS_PIXELS_PER_INCH
     markup = (
         f'<figure class="lab-figure {_NO_MATHS}"><div class="lab-scroll" tabindex="0">'
-        f'<img alt="{html.escape(alt)}" width="{fig.get_figwidth() * _CSS_PIXELS_PER_INCH:.0f}" '
+        f'<img alt="{html.escape(alt)}" width="{width:.0f}" style="min-width: {width * _SMALLEST_SCALE:.0f}px" '
         f'src="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}">'
         f"</div>{_caption(caption)}</figure>"
     )
