@@ -1,0 +1,98 @@
+"""A replayed episode as text to read. Whatever a user or a tool wrote is shortened and made harmless."""
+
+import json
+from itertools import groupby
+from typing import Any
+
+from mcp_lab.agent.context import tokens_in
+from mcp_lab.agent.loop import Event
+from mcp_lab.experiment.study import Study
+
+# In characters; `replay --json` has the rest. Arguments and errors explain a failure, so they get more.
+LONGEST_RESULT, LONGEST_TEXT = 60, 200
+_SENTENCES = {
+    "dispatch": "dispatches {step} to {to}",
+    "report": "reports to {to}",
+    "handoff": "hands off to {to}",
+    "stop": "stops at {step}: {cause}",
+    "warning": "is warned: {text}",
+    "claim": "claims that {step} is done, without a call",
+    "rollback": "rolls back its writes ({undone})",
+}
+
+
+def narrate(episode: dict[str, Any], study: Study) -> str:
+    """One entry per event, with the tokens spent so far. A run of identical events is told once."""
+    task = next(task for task in study.all_tasks() if task.id == episode["task"])
+    told = [(event, lines) for event in episode["trace"] if (lines := _describe(event))]
+    rows: list[tuple[object, str, str]] = [("tokens", "context", "event")]
+    for (context, (first, *rest)), run in groupby(told, lambda pair: (pair[0]["context"], pair[1])):
+        spent = [f"{event['tokens']:,}" for event, _ in run]
+        rows += [(spent[0], printable(context), first), *(("", "", f"  {line}") for line in rest)]
+        if repeats := len(spent) - 1:
+            rows.append((spent[-1], "", f"the same again, {repeats} more time{'s' * (repeats > 1)}"))
+    width = max(len(context) for _, context, _ in rows)
+    lines = [
+        f"{episode['topology']} on {task.id}, trial {episode['trial']}: {task.goal.strip()}",
+        "",
+        *(f"{tokens:>6}  {context:{width}}  {text}" for tokens, context, text in rows),
+        "",
+        f"Verdict: {verdict(episode)}",
+    ]
+    if episode["cause"] == "wrong_answer":
+        lines.append(f"The right answer is {_json(task.expect.answer)}.")
+    return "\n".join(map(printable, lines))
+
+
+def verdict(episode: dict[str, Any]) -> str:
+    cause = f" ({episode['cause']})" if episode["cause"] else ""
+    counts = ["steps", "handoffs", "tokens", *(["stray_notes"] if episode["stray_notes"] else [])]
+    spent = ", ".join(f"{name.replace('_', ' ')} {episode[name]:,}" for name in counts)
+    return f"{episode['outcome']}{cause}; {spent}"
+
+
+def printable(text: str) -> str:
+    """Escape what could move a terminal's cursor, reorder its text or forge a line."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def _describe(event: Event) -> list[str]:
+    struck = "".join(f"  [fault: {fault}]" for fault in event["faults"])
+    match event["event"]:
+        case "open":  # A context is named as soon as it acts or is handed work.
+            return []
+        case "call":
+            return [f"{event['tool']} {_json(event['arguments'])}{struck}", _reply(event)]
+        case "check":
+            text = f"the critic {'approves' if event['approved'] else 'rejects'} the work"
+        case "restart":
+            text = f"starts again as {event['to']}{', with a lesson' if event['lesson'] else ''}"
+        case "finish" if event["cause"]:
+            text = f"gives up: {event['cause']}"
+        case "finish":
+            text = "says it is done" if event["answer"] is None else f"answers {_json(event['answer'])}"
+        case kind:
+            text = _SENTENCES[kind].format(**event)
+    return [text + struck]
+
+
+def _reply(event: Event) -> str:
+    text, note = event["reply"], ""
+    if "context" in event["faults"]:
+        kept = text.rstrip(".")
+        text, note = kept, f" + {tokens_in(text[len(kept) :]):,} tokens of bloat"
+    if event["reading"] == "failed" and not event["is_error"]:
+        note += " (seen to be the wrong tool)"
+    elif event["reading"] == "done" and {"wrong_tool", "misroute"} & set(event["faults"]):
+        note += " (taken for the result)"
+    return (
+        f"-> error: {_short(text)}{note}" if event["is_error"] else f"-> {_short(text, LONGEST_RESULT)}{note}"
+    )
+
+
+def _json(value: object) -> str:
+    return _short(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+
+def _short(text: str, longest: int = LONGEST_TEXT) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 3]}..."

@@ -1,0 +1,90 @@
+"""Short, clean examples of each fault, and the command that replays an episode."""
+
+import json
+import os
+import shlex
+from collections.abc import Iterator, Mapping
+from itertools import count, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mcp_lab.agent.loop import Event
+from mcp_lab.experiment.instrument import Instrument, Row
+from mcp_lab.experiment.loading import vary
+from mcp_lab.experiment.study import Study
+
+WRITE_MODES = ("partial", "destructive")
+RAISED_RATE = 0.3
+EPISODES_SEARCHED = 300
+EPISODES_SEARCHED_ON_OWN_SERVER = 30  # Each may cost a restart.
+ENOUGH_TO_CHOOSE_FROM = 3
+
+
+class Example(NamedTuple):
+    row: Row
+    settings: dict[str, Any]
+    """What had to be changed in the study to find it."""
+
+
+def alone(study: Study, mode: str, rate: float) -> dict[str, Any]:
+    """The settings that leave one fault, at this rate."""
+    settings: dict[str, Any] = {f"faults.{name}": 0 for name, value in study.faults if value and name != mode}
+    return settings | {f"faults.{mode}": rate} | ({} if study.fault_scale == 1 else {"fault_scale": 1})
+
+
+def find_example(study: Study, mode: str) -> Example | None:
+    """A short episode of the baseline that this fault alone spoilt or, failing that, one that it struck."""
+    # A lost call only matters on a write, so borrow the write tasks if the study has no tasks of its own.
+    borrows = mode == "partial" and not (study.tasks or study.families or "writes" in study.sets)
+    tasks = {"task_sets": "writes"} if borrows else {}
+    found: list[tuple[int, int, Example]] = []
+    for change in ({}, {f"faults.{mode}": RAISED_RATE}, alone(study, mode, RAISED_RATE)):
+        settings, telling = tasks | change, 0
+        with Instrument(vary(study, settings, topologies=[study.baseline])) as instrument:
+            for row, trace in _episodes(instrument):
+                if row.faults == mode:
+                    found.append((dullness := _dullness(row, trace), row.steps, Example(row, settings)))
+                    telling += not dullness
+                if telling == ENOUGH_TO_CHOOSE_FROM:
+                    break
+        if telling:
+            break
+    return min(found, key=lambda entry: entry[:2])[2] if found else None
+
+
+def _episodes(instrument: Instrument) -> Iterator[tuple[Row, list[Event]]]:
+    study = instrument.study
+    most = EPISODES_SEARCHED_ON_OWN_SERVER if study.server else EPISODES_SEARCHED
+    for task, trial in islice(((task, trial) for trial in count() for task in instrument.tasks), most):
+        trace: list[Event] = []
+        yield instrument.play(study.baseline, instrument.draws(task, trial), trace), trace
+
+
+def _dullness(row: Row, trace: list[Event]) -> int:
+    """0 if the fault did its worst, 1 if it missed the store that it threatens, 2 if the run succeeded."""
+    if row.outcome == "success":
+        return 2
+    reached_store = row.outcome == "damage" or any(event["event"] == "rollback" for event in trace)
+    return int(row.faults in WRITE_MODES and not reached_store)
+
+
+def replay_command(
+    row: Row, settings: Mapping[str, Any], *, study: Path | None = None, seed: int | None = None
+) -> str:
+    """For a POSIX shell. A name that begins with a dash is written so that it cannot pass for an option."""
+    words = ["mcp-lab", "replay"]
+    if study:
+        words.append(f"./{study}" if str(study).startswith("-") else str(study))
+    options = [("--topology", row.topology), ("--task", row.task), ("--trial", str(row.trial))]
+    options += [] if seed is None else [("--seed", str(seed))]
+    for key, value in settings.items():
+        options.append(("--set", f"{key}={value if isinstance(value, str) else json.dumps(value)}"))
+    for option, value in options:
+        words += [f"{option}={value}"] if value.startswith("-") else [option, value]
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
+    if word.isprintable():
+        return shlex.quote(word)
+    return "$'" + "".join(f"\\{byte:03o}" for byte in os.fsencode(word)) + "'"
