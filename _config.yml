@@ -11,9 +11,18 @@ parse:
   myst_enable_extensions: [colon_fence, deflist]  # no dollarmath: prices are text, and MathJax needs a network
 
 sphinx:
-  extra_extensions: [mcp_lab.publish.extension]
   recursive_update: true
   config:
+    extensions:  # Jupyter Book's own, less sphinx_thebe, which raises a script error on every page
+      - jupyter_book
+      - myst_nb
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_external_toc
+      - sphinx_togglebutton
+      - mcp_lab.publish.extension
     include_patterns: ["book", "book/**", "notebooks", "notebooks/**"]
     language: en
     smartquotes: false  # it would turn --seed into a dash
@@ -21,6 +30,7 @@ sphinx:
     suppress_warnings: [myst.domains, misc.highlighting_failure]  # listings show malformed JSON on purpose
     nb_code_prompt_show: Show code
     nb_code_prompt_hide: Hide code
+    html_show_search_summary: false  # summaries are fetched, which fails from file://
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_theme_options:

@@ -83,7 +83,8 @@ def figure(name: str, fig: Figure, *, alt: str, caption: str, data: pd.DataFrame
     width = fig.get_figwidth() * _CSS_PIXELS_PER_INCH
     markup = (
         f'<figure class="lab-figure {_NO_MATHS}"><div class="lab-scroll" tabindex="0">'
-        f'<img alt="{html.escape(alt)}" width="{width:.0f}" style="min-width: {width * _SMALLEST_SCALE:.0f}px" '
+        f'<img alt="{html.escape(alt)}" width="{width:.0f}" '
+        f'style="min-width: {width * _SMALLEST_SCALE:.0f}px" '
         f'src="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}">'
         f"</div>{_caption(caption)}</figure>"
     )

@@ -16,15 +16,21 @@ PAGES = sorted(
 )
 PHONE = {"width": 375, "height": 740}
 
-# Whatever pokes out of the screen, unless a box that is on the screen scrolls to it.
-CUT_OFF = """() => [...document.querySelectorAll('article :is(table, img, pre, p, h1, h2)')]
-.filter(element => {
-    let box = element;
-    for (let up = element.parentElement; up.tagName !== 'ARTICLE'; up = up.parentElement) {
-        if (getComputedStyle(up).overflowX === 'auto') box = up;
-    }
-    return element.checkVisibility() && box.getBoundingClientRect().right > innerWidth + 1;
-}).map(element => element.outerHTML.slice(0, 120))"""
+# Whatever pokes out of the screen or of a box that clips it, unless a box scrolls to it.
+CUT_OFF = """() => {
+    const right = element => element.getBoundingClientRect().right;
+    const isCutOff = element => {
+        for (let box = element.parentElement; box.tagName !== 'ARTICLE'; box = box.parentElement) {
+            const overflow = getComputedStyle(box).overflowX;
+            if (overflow === 'auto' || overflow === 'scroll') element = box;
+            else if (overflow !== 'visible' && right(element) > right(box) + 1) return true;
+        }
+        return right(element) > innerWidth + 1;
+    };
+    return [...document.querySelectorAll('article :is(table, img, pre, p, h1, h2)')]
+        .filter(element => element.checkVisibility() && isCutOff(element))
+        .map(element => element.outerHTML.slice(0, 120));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -91,3 +97,11 @@ def test_page(tab, name):
 def test_search_finds_a_page(tab):
     tab.goto((SITE / "search.html").as_uri() + "?q=provenance")
     tab.wait_for_selector("#search-results a[href*='provenance.html']")
+
+
+def test_the_menu_opens_on_a_phone(tab):
+    tab.set_viewport_size(PHONE)
+    tab.goto((SITE / PAGES[0]).as_uri())
+    tab.locator(".primary-toggle:visible").click()
+    tab.locator(".bd-docs-nav a", has_text="Provenance").click(timeout=5000)
+    tab.wait_for_url("**/provenance.html")
