@@ -97,9 +97,10 @@ def _chain(size: int, pick: Pick) -> Fields:
     """`size` hops, each a search and a fetch that need the reply just before."""
     start = term = _TERMS[pick(len(_TERMS))]
     query: Any = start
-    steps = []
+    steps, route = [], []
     for hop in range(size):
         position = pick(len(_hits(term)))
+        route.append(str(position + 1))
         record = _hits(term)[position]
         stage = ("discover", "fetch", "aggregate")[3 * hop // size]
         steps += [
@@ -109,7 +110,8 @@ def _chain(size: int, pick: Pick) -> Fields:
         link = "tags[0]" if hop % 2 else "owner"
         term, query = record.tags[0] if hop % 2 else record.owner, {FROM: f"hop{hop}.{link}"}
     return {
-        "goal": f"From '{start}', follow owners and categories for {size} hops and give the last amount.",
+        "goal": f"From '{start}', take hits {', '.join(route)} in turn, searching next by each one's owner "
+        "or first tag, alternately. Give the last amount.",
         "steps": steps,
         "answer": f"hop{size - 1}.amount_cents",
         "expect": {"answer": record.amount_cents},
