@@ -54,6 +54,8 @@ def build() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     )
     add("--topology", action="append", metavar="NAME", help="run only this topology; may be repeated")
     add("--out", type=Path, metavar="DIR", help="store the episodes here; an interrupted run resumes")
+    add("--overwrite", action="store_true", help="replace an earlier run in DIR")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, such as tcp://HOST:8786")
 
     add = command(
         "replay", "play one episode again and print its trace", "study", "--seed", "--set", "--json"

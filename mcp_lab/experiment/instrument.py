@@ -3,17 +3,17 @@
 from typing import NamedTuple, Self
 
 from mcp_lab.agent.channel import Channel
-from mcp_lab.agent.episode import Ending, Episode
+from mcp_lab.agent.episode import Episode
 from mcp_lab.agent.loop import Event, Loop
 from mcp_lab.agent.model import Model
 from mcp_lab.agent.policy import ScriptedPolicy
-from mcp_lab.errors import InputError
+from mcp_lab.errors import InputError, StudyError
 from mcp_lab.experiment.own_topology import load_topology
 from mcp_lab.experiment.study import Study
 from mcp_lab.experiment.worlds import World, open_world
 from mcp_lab.faults import Draws
 from mcp_lab.parameters import suggest
-from mcp_lab.tasks.grading import State, grade
+from mcp_lab.tasks.grading import State, grade, mismatch
 from mcp_lab.tasks.plan import Plan, PlanError, rehearse
 from mcp_lab.tasks.task import Task
 
@@ -41,7 +41,7 @@ class Instrument:
 
     def __init__(self, study: Study, world: World | None = None) -> None:
         self.tasks = {task.id: task for task in study.all_tasks()}
-        self._topologies = {
+        self.topologies = {
             name: load_topology(name, entry, study.folder) for name, entry in study.topologies.items()
         }
         self._world = world or open_world(study)
@@ -68,7 +68,7 @@ class Instrument:
             try:
                 self._rehearsed[task] = self._rehearse(self.tasks[task])
             except PlanError as error:
-                raise InputError(
+                raise StudyError(
                     f"a mistake in the study: task '{task}' fails without faults: {error}"
                 ) from None
         return self._rehearsed[task][0]
@@ -80,17 +80,9 @@ class Instrument:
                 raise PlanError(f"there is no tool '{tool}'; {suggest(tool, world.toolbox.names)}")
         world.reset(0)
         fresh = world.state(expect)
-        world.written = any(step.tool in world.toolbox.writes for step in task.steps)
         plan, answer = rehearse(task, world.client, world.toolbox.writes)
-        state = world.state(expect)
-        if answer != expect.answer:
-            raise PlanError(f"it answers {answer!r:.300}, and expect.answer is {expect.answer!r:.300}")
-        if grade(expect, answer, None, state, fresh).outcome != "success":
-            left = {"notes": list(state.notes), "deleted": sorted(state.deleted), "state": list(state.probed)}
-            found = (
-                ", ".join(f"{name} {value!r:.300}" for name, value in left.items() if value) or "no change"
-            )
-            raise PlanError(f"it leaves {found}, which is not what `expect` says")
+        if problem := mismatch(expect, answer, world.state(expect)):
+            raise PlanError(problem)
         world.reset(0)
         if world.state(expect) != fresh:
             raise PlanError("server.reset does not restore the state that `expect.state` reads")
@@ -101,7 +93,7 @@ class Instrument:
         rows = []
         for trial in trials:
             draws = self.draws(task, trial)
-            rows += [self.play(topology, draws) for topology in self._topologies]
+            rows += [self.play(topology, draws) for topology in self.topologies]
         return rows
 
     def draws(self, task: str, trial: int) -> Draws:
@@ -113,15 +105,12 @@ class Instrument:
         world.reset(self.study.seed + trial)
         channel = Channel(world.client, model, draws)
         loop = Loop(ScriptedPolicy(plan, model), channel, model, draws, trace)
-        try:
-            ending = self._topologies[topology](Episode(plan, loop))
-        finally:
-            world.written = channel.wrote
-        if not isinstance(ending, Ending):
-            raise InputError(f"topology '{topology}' must end with `return episode.finish(context, stop)`")
+        ending = self.topologies[topology](Episode(plan, loop))
 
         expect, fresh = self.tasks[task].expect, self._rehearsed[task][1]
         outcome, cause, stray_notes = grade(expect, ending.answer, ending.stop, world.state(expect), fresh)
+        if outcome != "success":
+            world.rule_out(lambda: self._rehearse(self.tasks[task]))
         spent = loop.ledger
         return Row(
             topology, task, trial, outcome, cause, " ".join(sorted(loop.faults)),

@@ -1,11 +1,102 @@
-"""A run's folder."""
+"""`run.json`: what a run's folder says of itself, and reading the study back from it."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, ValidationError
+
+from mcp_lab.errors import InputError
+from mcp_lab.experiment.provenance import code_version, digest
+from mcp_lab.experiment.study import OwnTopology, Study
+
 MANIFEST = "run.json"
+FORMAT = 1
 
 
-def stored_study(manifest: Path) -> Any:
-    return json.loads(manifest.read_text(encoding="utf-8"))["study"]
+class Origin(BaseModel):
+    """The folder where the study's relative paths start, and what it needs there."""
+
+    relative: str
+    absolute: str
+    topology_files: dict[str, str]
+    """Each file's digest."""
+    server_files: list[str]
+
+    def locate(self, run_folder: Path) -> Path | None:
+        """The run may have moved with the study's files, or without them."""
+        places = [(run_folder / self.relative).resolve(), Path(self.absolute)]
+        needs = [*self.topology_files, *self.server_files]
+        found = [place for place in places if place.is_dir() and all((place / n).exists() for n in needs)]
+        return found[0 if needs else -1] if found else None
+
+
+class Manifest(BaseModel):
+    format: int
+    finished: bool
+    code: str
+    provenance: dict[str, Any]
+    origin: Origin | None
+    python_functions: list[str]
+    """Topologies that were passed as functions, which no file can hold."""
+    study: dict[str, Any]
+
+
+def describe(study: Study, run_folder: Path) -> Manifest:
+    own = {name: entry.function for name, entry in study.topologies.items() if isinstance(entry, OwnTopology)}
+    functions = [name for name, function in own.items() if callable(function)]
+    files = [function.rpartition(":")[0] for function in own.values() if isinstance(function, str)]
+    home, origin = study.folder.resolve(), None
+    if files or study.server:
+        words = study.server.command if study.server else ()
+        origin = Origin(
+            relative=Path(os.path.relpath(home, run_folder.resolve())).as_posix(),
+            absolute=str(home),
+            # A missing file is reported when the topology is loaded.
+            topology_files={file: digest([home / file]) for file in files if os.path.isfile(home / file)},
+            server_files=[word for word in words if not os.path.isabs(word) and os.path.isfile(home / word)],
+        )
+    stored = study.model_dump(mode="json", exclude={"topologies": {name: {"function"} for name in functions}})
+    return Manifest(
+        format=FORMAT, finished=False, code=code_version(), provenance={},
+        origin=origin, python_functions=functions, study=stored,
+    )  # fmt: skip
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        data = json.loads(path.read_bytes())
+        if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
+            raise InputError(f"{path}: format {data['format']} is newer than this mcp-lab reads; upgrade it")
+        return Manifest.model_validate(data)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except ValidationError as error:
+        problem = f"`{'.'.join(map(str, error.errors()[0]['loc'])) or 'format'}` is missing or wrong"
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+        problem = "it is not JSON"
+    raise InputError(f"{path} is damaged, or mcp-lab did not write it: {problem}")
+
+
+def stored_study(path: Path) -> dict[str, Any]:
+    """The study of a finished run, as data, provided that it would play the same rows."""
+    manifest, folder = read_manifest(path), path.parent
+    if not manifest.finished:
+        raise InputError(f"{folder} holds an unfinished run; repeat the command that began it, to resume")
+    if manifest.python_functions:
+        raise InputError(
+            f"{folder}: topology '{manifest.python_functions[0]}' was passed as a Python function, which a "
+            "folder cannot hold; give the original study to `mcp_lab.replay`, or put the function in a file"
+        )
+    if not (origin := manifest.origin):
+        return manifest.study
+    if not (home := origin.locate(folder)):
+        needs = ", ".join([*origin.topology_files, *origin.server_files]) or "its server's folder"
+        raise InputError(f"{folder}: this run needs {needs}, last seen in {origin.absolute}; restore it")
+    for file, then in origin.topology_files.items():
+        if digest([home / file]) != then:
+            raise InputError(
+                f"{home / file} has changed since the run in {folder}; restore it to replay that run"
+            )
+    return {**manifest.study, "folder": str(home)}

@@ -1,0 +1,47 @@
+"""Progress for someone who is watching. It leaves nothing in a log or in a stored notebook."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tqdm import tqdm
+
+QUIET_SECONDS = 1.0
+
+
+@contextmanager
+def progress(title: str, unit: str, total: int | None = None, done: int = 0) -> Iterator["tqdm[Any]"]:
+    screen: Any = _CellOutput() if _in_live_notebook() else sys.stderr
+    with tqdm(
+        desc=title, unit=f" {unit}", total=total, initial=done,
+        file=screen, disable=None, leave=False, delay=QUIET_SECONDS,
+    ) as bar:  # fmt: skip
+        yield bar
+
+
+def tell(news: str) -> None:
+    print(f"mcp-lab: {news}", file=sys.stderr)
+
+
+def _in_live_notebook() -> bool:
+    """A front end with a person at it offers the kernel a keyboard. papermill and nbval do not."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    kernel = getattr(shell, "kernel", None)
+    return bool(kernel and kernel.get_parent().get("content", {}).get("allow_stdin"))
+
+
+class _CellOutput:
+    """One line under a cell, which ends empty. tqdm's own notebook bar needs ipywidgets."""
+
+    encoding = "utf-8"
+    _shown: Any = None
+
+    def write(self, text: str) -> None:
+        from IPython.display import display
+
+        content = {"text/plain": text.strip()} if text.strip() else {}
+        if self._shown:
+            self._shown.update(content or {"text/plain": ""}, raw=True)
+        elif content:
+            self._shown = display(content, raw=True, display_id=True)

@@ -1,0 +1,55 @@
+"""What made a result: the code, the machine and the moment. No local path appears in it."""
+
+import json
+import platform
+import subprocess
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import cache
+from hashlib import sha256
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+_PACKAGE = Path(__file__).parents[1]
+_LIBRARIES = ("mcp-lab", "numpy", "scipy", "pandas")
+_MAKES_EPISODES = (
+    "faults.py", "topologies.py", "agent/*.py", "client/*.py", "experiment/*.py",
+    "server/*.py", "server/records/*.py", "tasks/*.py", "tasks/sets/*.yaml",
+)  # fmt: skip
+
+
+def provenance(*more_packages: str) -> dict[str, Any]:
+    from joblib import cpu_count  # Workers and replays need only the digests, and start sooner without it.
+
+    return {
+        "model": "simulated-scripted-policy",
+        "commit": commit(_PACKAGE.parent),
+        "time": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        "hardware": f"{platform.system()} on {platform.machine()}, {cpu_count()} cores",
+        "python": f"{platform.python_implementation()} {platform.python_version()}",
+        "packages": {name: metadata.version(name) for name in (*_LIBRARIES, *more_packages)},
+    }
+
+
+def commit(checkout: Path) -> str:
+    if not (checkout / ".git").exists():
+        origin = json.loads(metadata.distribution("mcp-lab").read_text("direct_url.json") or "{}")
+        return str(origin.get("vcs_info", {}).get("commit_id", "Not recorded: built from a package"))
+    describe = ["git", "describe", "--always", "--abbrev=40", "--exclude=*", "--dirty=, with local changes"]
+    try:
+        return subprocess.check_output(describe, cwd=checkout, stderr=subprocess.DEVNULL, text=True).strip()
+    except (OSError, subprocess.CalledProcessError):
+        return "Not recorded: git could not read the checkout"
+
+
+@cache
+def code_version() -> str:
+    """The release, and a digest of the code that makes episodes: a checkout changes between releases."""
+    files = [file for pattern in _MAKES_EPISODES for file in sorted(_PACKAGE.glob(pattern))]
+    return f"{metadata.version('mcp-lab')}+{digest(files)}"
+
+
+def digest(files: Iterable[Path]) -> str:
+    """The same for any line endings."""
+    return sha256(b"".join(file.read_bytes().replace(b"\r\n", b"\n") for file in files)).hexdigest()[:16]

@@ -1,0 +1,141 @@
+"""Playing chunks of a study: here, in a pool of processes, or on a Dask cluster. The rows are the same."""
+
+import os
+import pickle
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import CancelledError, Executor
+from contextlib import contextmanager
+from importlib import import_module
+from multiprocessing import current_process
+
+from mcp_lab.errors import InputError, RunError
+from mcp_lab.experiment.instrument import Instrument, Row
+from mcp_lab.experiment.progress import tell
+from mcp_lab.experiment.provenance import code_version
+from mcp_lab.experiment.study import OwnTopology
+
+Chunk = range
+"""Positions in the study's list of (task, trial) pairs."""
+
+CALLS_WORTH_A_PROCESS = 50_000
+"""Planned calls that take about twice as long as starting a worker."""
+CONNECT_SECONDS = 10
+
+_worker = threading.local()  # A Dask worker's threads must not share a store.
+
+
+def play(instrument: Instrument, chunk: Chunk) -> list[Row]:
+    tasks, trials, rows = list(instrument.tasks), instrument.study.trials, []
+    for position in chunk:
+        task, trial = divmod(position, trials)
+        rows += instrument.rows(tasks[task], range(trial, trial + 1))
+    return rows
+
+
+def play_all(
+    instrument: Instrument, chunks: list[Chunk], jobs: int | None, scheduler: str | None
+) -> Generator[list[Row], None, None]:
+    """Each chunk's rows, in order, so that the first error is the same wherever they are played."""
+    processes = 1 if scheduler else _processes(instrument, chunks, jobs)
+    parcel = _parcel(instrument) if chunks and (scheduler or processes > 1) else None
+    if parcel is None:
+        yield from (play(instrument, chunk) for chunk in chunks)
+        return
+    version = code_version() if scheduler else None  # Other machines have their own installation.
+    with _cluster(scheduler) if scheduler else _pool(processes) as executor:
+        try:
+            pending = deque(executor.submit(_play_parcel, version, parcel, chunk) for chunk in chunks)
+            while pending:
+                yield pending.popleft().result()
+        except (InputError, RunError):
+            raise
+        except CancelledError as error:
+            raise RunError(f"lost the scheduler at {scheduler}") from error
+        except Exception as error:
+            raise RunError(f"a worker failed: {_first_line(error)}") from error
+
+
+def _processes(instrument: Instrument, chunks: list[Chunk], jobs: int | None) -> int:
+    """As many as are allowed and would pay for their start."""
+    steps = sum(len(instrument.plan(task).steps) for task in instrument.tasks) / len(instrument.tasks)
+    calls = sum(map(len, chunks)) * len(instrument.topologies) * steps
+    useful = min(len(chunks), int(calls / CALLS_WORTH_A_PROCESS))
+    if useful < 2 or current_process().daemon:  # A daemon may have no children.
+        return 1
+    from joblib import cpu_count
+
+    return min(useful, jobs or cpu_count())
+
+
+def _parcel(instrument: Instrument) -> bytes | None:
+    """The study with its own topologies loaded: a worker needs no file, and sees no later edit."""
+    import cloudpickle  # type: ignore[import-untyped]
+
+    topologies = {
+        name: OwnTopology(function=instrument.topologies[name]) if isinstance(entry, OwnTopology) else entry
+        for name, entry in instrument.study.topologies.items()
+    }
+    try:
+        return bytes(cloudpickle.dumps(instrument.study.model_copy(update={"topologies": topologies})))
+    except Exception as error:
+        tell(f"running in one process, since a topology cannot be sent to others: {_first_line(error)}")
+        return None
+
+
+def _play_parcel(version: str | None, parcel: bytes, chunk: Chunk) -> list[Row]:
+    if version and version != code_version():
+        raise RunError(f"a worker has mcp-lab {code_version()}, and this run needs {version}")
+    if getattr(_worker, "parcel", None) != parcel:
+        _worker.instrument = Instrument(pickle.loads(parcel))
+        _worker.parcel = parcel
+    return play(_worker.instrument, chunk)
+
+
+@contextmanager
+def _pool(processes: int) -> Iterator[Executor]:
+    # joblib's own pool. Its `Parallel` would wait for ever on a Dask task whose workers keep dying.
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(processes, initializer=_follow, initargs=(os.getpid(),))
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does, however it does."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Executor]:
+    try:
+        dask = import_module("distributed")
+    except ImportError:
+        raise InputError("a scheduler needs Dask. In the checkout, run: pip install '.[dask]'") from None
+    try:
+        client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except ValueError:
+        raise InputError(f"scheduler: expected an address like tcp://HOST:PORT, not {address!r}") from None
+    except (OSError, RuntimeError) as error:
+        raise RunError(f"cannot reach a Dask scheduler at {address}: {_first_line(error)}") from None
+    with client:  # Closing it cancels whatever is left.
+        if not client.nthreads():
+            tell(f"waiting for a worker to join {address}")
+        yield client.get_executor(pure=False)
+
+
+def _first_line(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".splitlines()[0]
