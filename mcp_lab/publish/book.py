@@ -83,19 +83,19 @@ def build(
             if study:
                 YAML().dump(_REPORT, stage / "_toc.yml")
             notebooks = _read_notebooks(stage, report=study is not None)
-            episodes = mcp_lab.run(loaded)  # first, so that a mistake in a study is named plainly
+            episodes = mcp_lab.run(loaded, jobs=jobs)  # first, so that a study's mistakes are named plainly
             executed = execute(
                 notebooks,
                 {**settings, "study": study and str(study)},
                 root=stage,
-                jobs=jobs or joblib.cpu_count(),
+                jobs=jobs or int(os.environ.get("MCP_LAB_JOBS", "").strip() or joblib.cpu_count()),
                 side_by_side=study is None,  # a user's server may have one state, which they would share
             )
             _judge(notebook.broken_claims(executed), fatal=published or strict)
             for name, result in executed.items():
                 notebook.set_defaults(result, {**settings, "study": study and study.name})
                 notebook.write(notebook.without_path(result, study) if study else result, stage / name)
-            facts = provenance.describe(source, loaded, provenance.command(study, loaded))
+            facts = provenance.describe(loaded, provenance.command(study, loaded))
             rendered = _render(stage, facts, title=loaded.name if study else "")
             provenance.write_episodes(episodes, rendered)
             site.replace(html, rendered)
@@ -107,8 +107,11 @@ def build(
 
 
 def _copy_sources(source: Path, stage: Path) -> None:
-    for folder in ("book", "notebooks"):
-        shutil.copytree(source / folder, stage / folder, copy_function=shutil.copyfile)
+    """Pages may quote the examples and the package, so those come too."""
+    clutter = shutil.ignore_patterns("__pycache__", _PACKAGED_SOURCES.name, ".*")
+    for folder in (source / "book", source / "notebooks", source / "examples", _PACKAGE):
+        if folder.is_dir():
+            shutil.copytree(folder, stage / folder.name, ignore=clutter, copy_function=shutil.copyfile)
     for file in ("_config.yml", "_toc.yml"):
         shutil.copyfile(source / file, stage / file)
 

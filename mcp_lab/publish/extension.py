@@ -40,7 +40,7 @@ def _prepare_plain_build(app: Sphinx) -> None:
     app.connect("build-finished", lambda *_: site.record(out, foreign), priority=900)
     study = mcp_lab.load_study(None)
     provenance.write_episodes(mcp_lab.run(study), out)
-    app.config.mcp_lab_provenance = provenance.describe(Path(app.srcdir), study, "jupyter-book build .") | {
+    app.config.mcp_lab_provenance = provenance.describe(study, "jupyter-book build .") | {
         "Notebooks": "Rendered from their stored outputs"
     }
 
