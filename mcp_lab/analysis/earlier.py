@@ -26,3 +26,10 @@ CLAIMS = {
     7: "Fresh contexts make cascades worse",
     8: "No topology cures wrong tools, cascades, partial failures or unasked deletion",
 }
+
+
+def verdict_on(*should_be_negative: Estimate) -> str:
+    """The verdict on a claim that holds only if all of these differences are below zero."""
+    if all(estimate.high < 0 for estimate in should_be_negative):
+        return "replicates"
+    return "does not" if any(estimate.low > 0 for estimate in should_be_negative) else "cannot tell"

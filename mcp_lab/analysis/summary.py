@@ -61,7 +61,11 @@ def headline_table(summary: pd.DataFrame) -> pd.DataFrame:
             "Topology": row["topology"],
             "Failure rate": formats.percent(estimate_in(row, "failure_rate")),
             "Tokens per run": f"{row['tokens']:,.0f}",
-            f"Against {row['baseline']}": formats.times(estimate_in(row, "token_ratio")),
+            f"Against {row['baseline']}": (
+                "1.00x"
+                if row["topology"] == row["baseline"]
+                else formats.times(estimate_in(row, "token_ratio"))
+            ),
             "Steps": f"{row['steps']:.2f}",
             "Handoffs": f"{row['handoffs']:.2f}",
             "Tokens per success": f"{row['tokens_per_success']:,.0f}" if row["success"] else "none",
