@@ -44,7 +44,8 @@ def execute(
         return notebook
 
     with ThreadPoolExecutor(workers) as pool:
-        futures = {name: pool.submit(run, name) for name in notebooks}
+        # A book opens with its quickest chapters. Running those last keeps every core busy to the end.
+        futures = {name: pool.submit(run, name) for name in reversed(list(notebooks))}
         try:
             for future in as_completed(futures.values()):
                 future.result()
@@ -54,7 +55,7 @@ def execute(
                 for kernel in kernels:
                     with contextlib.suppress(RuntimeError, OSError):  # it has already ended
                         run_sync(kernel.interrupt_kernel)()
-    return {name: future.result() for name, future in futures.items()}
+    return {name: futures[name].result() for name in notebooks}
 
 
 def _run(
