@@ -5,5 +5,9 @@ class InputError(ValueError):
     """A mistake in what the user supplied. The message names the cause; the command exits 2."""
 
 
+class StudyError(InputError):
+    """A mistake in a study that shows only once it runs. The command adds the file's name."""
+
+
 class RunError(RuntimeError):
     """Valid input that could not be carried out, such as a dead server or a full disk. The command exits 1."""

@@ -1,7 +1,8 @@
 """What every section of a study is made of: named, documented, validated fields."""
 
-from collections.abc import Iterable
-from decimal import Decimal, InvalidOperation
+import json
+from collections.abc import Collection, Iterable
+from decimal import Decimal
 from difflib import get_close_matches
 from typing import Annotated, Any
 
@@ -11,10 +12,18 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 def suggest(word: object, choices: Iterable[str]) -> str:
     """The end of an error message: the nearest valid spelling, or else the choices."""
     valid = list(choices)
-    nearest = get_close_matches(str(word).lower(), valid, n=1)
-    if nearest:
-        return f"did you mean '{nearest[0]}'?"
+    folded = {choice.lower(): choice for choice in valid}
+    if nearest := get_close_matches(str(word).lower(), folded, n=1):
+        return f"did you mean '{folded[nearest[0]]}'?"
+    if not valid:
+        return "there is none to choose from"
     return f"choose from {', '.join(valid[:20])}{', ...' if len(valid) > 20 else ''}"
+
+
+def shown(value: object, limit: int = 80) -> str:
+    """A value as a study file would spell it, cut to fit a message."""
+    text = json.dumps(value, ensure_ascii=False, skipkeys=True, default=str)
+    return text if len(text) <= limit else f"{text[:limit]}..."
 
 
 def _read_rate(value: object) -> float:
@@ -22,8 +31,8 @@ def _read_rate(value: object) -> float:
     try:
         # Decimal, so that 16% is exactly the float 0.16.
         rate = float(Decimal(text[:-1]) / 100 if text.endswith("%") else Decimal(text))
-    except (InvalidOperation, ValueError):
-        raise ValueError(f"{value!r} is not a rate; write it like 0.16 or 16%") from None
+    except (ArithmeticError, ValueError):
+        raise ValueError(f"{shown(value)} is not a rate; write it like 0.16 or 16%") from None
     if not 0 <= rate <= 1:
         as_percent = 1 < rate <= 100 and not text.endswith("%")
         hint = f"; for {text} percent write {text}% or {rate / 100:g}" if as_percent else ""
@@ -37,11 +46,19 @@ def _refuse_boolean(value: object) -> object:
     return value
 
 
+def _read_text(value: object) -> object:
+    """YAML has already turned 1.10 into 1.1 and True into true, so only a whole number is safe to restore."""
+    if isinstance(value, bool | float):
+        raise ValueError(f"expected text, not {shown(value)}; put it in quotes")
+    return str(value) if isinstance(value, int) else value
+
+
 Rate = Annotated[float, BeforeValidator(_read_rate)]
 Whole = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_refuse_boolean)]
 Count = Annotated[int, Field(ge=1, lt=2**31), BeforeValidator(_refuse_boolean)]
 Amount = Annotated[float, Field(ge=0), BeforeValidator(_refuse_boolean)]
-Name = Annotated[str, Field(min_length=1)]
+Text = Annotated[str, BeforeValidator(_read_text)]
+Name = Annotated[str, Field(min_length=1), BeforeValidator(_read_text)]
 
 
 def parameter(default: object, unit: str, meaning: str) -> Any:
@@ -53,17 +70,30 @@ def switch(default: object, meaning: str) -> Any:
     return Field(default, description=meaning)
 
 
+def refuse_unknown_keys(given: Iterable[object], known: Collection[str]) -> None:
+    for key in given:
+        if key not in known:
+            hint = "put a space after the colon" if ":" in str(key) else suggest(key, known)
+            raise ValueError(f"unknown key {key!r}; {hint}")
+
+
 class Section(BaseModel):
     """A group of settings that refuses a key it does not know."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
         if data is None:  # A heading whose lines are all commented out.
             return {}
-        for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key '{key}'; {suggest(key, cls.model_fields)}")
-        return data
+        if not isinstance(data, dict):
+            return data
+        refuse_unknown_keys(data, cls.model_fields)
+        return {key: value for key, value in data.items() if value is not None or not cls._is_heading(key)}
+
+    @classmethod
+    def _is_heading(cls, key: str) -> bool:
+        """Whether a key holds a list or a mapping that is empty by default, and so may be left bare."""
+        field = cls.model_fields[key]
+        return field.default_factory is not None or field.default == ()

@@ -8,16 +8,19 @@ import msgspec
 from mcp_lab.agent.context import tokens_in
 
 Arguments = dict[str, Any]
+MAX_DEPTH = 8  # A schema may refer to itself.
 
 
 class Toolbox:
     def __init__(self, listed: list[dict[str, Any]]) -> None:
         self.names = tuple(tool["name"] for tool in listed)
         self._schemas = {tool["name"]: tool.get("inputSchema") or {} for tool in listed}
-        hints = {tool["name"]: tool.get("annotations") or {} for tool in listed}
+        hints = {tool["name"]: _mapping(tool.get("annotations")) for tool in listed}
         # MCP's defaults: a tool that says nothing may write, and a write may destroy.
         self.writes = frozenset(name for name in self.names if hints[name].get("readOnlyHint") is not True)
-        self.destroys = frozenset(name for name in self.writes if hints[name].get("destructiveHint", True))
+        self.destroys = frozenset(
+            name for name in self.writes if hints[name].get("destructiveHint") is not False
+        )
         self.tokens = {
             tool["name"]: tokens_in(
                 msgspec.json.encode([tool.get(part) for part in ("name", "description", "inputSchema")])
@@ -25,20 +28,18 @@ class Toolbox:
             for tool in listed
         }
 
+    def arguments(self, tool: str) -> list[str]:
+        return list(_mapping(self._schemas[tool].get("properties")))
+
     def fitted(self, tool: str, intended: Arguments) -> Arguments:
         """Arguments for a tool that was not meant, in the right shape, made from the values at hand."""
         schema = self._schemas[tool]
-        at_hand = next(_strings(intended), "unknown")
-        return {
-            name: intended[name]
-            if name in intended
-            else _shaped(schema.get("properties", {}).get(name), at_hand)
-            for name in schema.get("required", ())
-        }
+        shaped = _required(schema, schema, next(_strings(intended), "unknown"), MAX_DEPTH)
+        return {name: intended.get(name, value) for name, value in shaped.items()}
 
     def garbled(self, tool: str, intended: Arguments) -> Arguments:
         """The intended arguments, with one of them sent as the wrong type."""
-        name = next(iter(intended or self._schemas[tool].get("properties", ())), "input")
+        name = next(iter(intended or self.arguments(tool)), "input")
         value = intended.get(name)
         return {**intended, name: str(value) if isinstance(value, list | dict) else [value]}
 
@@ -51,11 +52,36 @@ def _strings(value: Any) -> Iterator[str]:
             yield from _strings(part)
 
 
-def _shaped(schema: Any, text: str) -> Any:
-    if not isinstance(schema, dict):
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _required(schema: dict[str, Any], root: dict[str, Any], text: str, depth: int) -> Arguments:
+    properties = _mapping(schema.get("properties"))
+    names = map(str, _listed(schema.get("required")))
+    return {name: _shaped(properties.get(name), root, text, depth) for name in names}
+
+
+def _shaped(schema: Any, root: dict[str, Any], text: str, depth: int) -> Any:
+    """The simplest value of a schema's type. Patterns and formats are not met."""
+    if not (isinstance(schema, dict) and depth):
         return text
-    if schema.get("enum"):
-        return schema["enum"][0]
-    if schema.get("type") == "array":
-        return [_shaped(schema.get("items"), text)]
-    return {"integer": 1, "number": 1, "boolean": False, "object": {}}.get(str(schema.get("type")), text)
+    if "$ref" in schema:
+        target = root
+        for part in str(schema["$ref"]).split("/")[1:]:
+            target = _mapping(target.get(part))
+        return _shaped(target, root, text, depth - 1)
+    if choices := [schema["const"]] if "const" in schema else _listed(schema.get("enum")):
+        return choices[0]
+    if branches := _listed(schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf")):
+        return _shaped(branches[0], root, text, depth - 1)
+    kind = str(next(iter(_listed(schema.get("type"))), schema.get("type")))
+    if kind == "array":
+        return [_shaped(schema.get("items"), root, text, depth - 1)]
+    if kind == "object":
+        return _required(schema, root, text, depth - 1)
+    return {"integer": 1, "number": 1, "boolean": False, "null": None}.get(kind, text)

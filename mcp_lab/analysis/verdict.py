@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from textwrap import fill
 
 import pandas as pd
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from mcp_lab.analysis import formats
 from mcp_lab.analysis.estimates import STATED_EFFECT, arms, gap, per_failure_avoided, trials_needed
@@ -27,9 +27,11 @@ class Comparison:
 
     def __str__(self) -> str:
         cost = self.dollars_per_failure_avoided
-        price = f" Extra cost per failure avoided: ${formats.interval(cost, '.3f')}." if cost else ""
+        price = "No gain is established, so none is priced."
+        if cost:
+            price = f"Extra cost per failure avoided: ${formats.interval(cost, '.3f')}."
         gap = f"Failure rate {formats.points(self.gap)} points."
-        return f"{self.topology}: {self.decision}. {gap}{price} {self.reason}"
+        return f"{self.topology}: {self.decision}. {gap} {price} {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ class Verdict:
 
     def __str__(self) -> str:
         lines = [
-            fill(str(each), 100, initial_indent="- ", subsequent_indent="  ") for each in self.comparisons
+            fill(str(each), 100, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False)
+            for each in self.comparisons
         ]
         return "\n".join([f"Against {self.baseline}:", *lines, "", f"Verdict: {self.sentence}."])
 
@@ -74,7 +77,7 @@ def _compare(study: Study, topology: str, by_name: dict[str, pd.DataFrame]) -> C
     rivals, minimum = len(by_name) - 1, study.verdict.minimum_gain
     difference = gap(arm, baseline, over=over, comparisons=rivals)
     cost = per_failure_avoided(arm, baseline, over=over) if difference.high < 0 else None
-    bar = f"the minimum gain of {minimum * 100:g} points"
+    bar = f"the minimum gain of {_points(minimum)}"
 
     if -difference.low <= minimum:
         return Comparison(topology, "stay", f"At these rates it does not reach {bar}.", difference, cost, [])
@@ -94,13 +97,22 @@ def _compare(study: Study, topology: str, by_name: dict[str, pd.DataFrame]) -> C
     if not doubts:
         reason = f"It exceeds {bar}, and keeps its sign at both ends of every parameter's range."
         return Comparison(topology, "switch", reason, difference, cost, stresses)
+    return Comparison(topology, "cannot tell", _what_to_measure(doubts), difference, cost, stresses)
+
+
+def _what_to_measure(doubts: list[Stress]) -> str:
     worst = doubts[0]
     others = [name for name in dict.fromkeys(each.parameter for each in doubts) if name != worst.parameter]
-    reason = (
-        f"Measure {worst.parameter}: at {worst.value:g}, inside its range, the gap is "
-        f"{formats.points(worst.gap)} points.{' Also in doubt: ' + ', '.join(others) + '.' if others else ''}"
+    finding = "the gain turns into a loss" if worst.gap.low > 0 else "these trials show no gain"
+    return (
+        f"Measure {worst.parameter}, and give its range under `evidence`: at {worst.value:g} {finding}, "
+        f"with a gap of {formats.points(worst.gap)} points."
+        + (f" Also in doubt: {', '.join(others)}." if others else "")
     )
-    return Comparison(topology, "cannot tell", reason, difference, cost, stresses)
+
+
+def _points(share: float) -> str:
+    return f"{share * 100:g} point{'' if share == 0.01 else 's'}"
 
 
 def _more_trials(study: Study, arm: pd.DataFrame, baseline: pd.DataFrame, rivals: int) -> str:
@@ -108,4 +120,4 @@ def _more_trials(study: Study, arm: pd.DataFrame, baseline: pd.DataFrame, rivals
     margin = STATED_EFFECT
     while (needed := trials_needed(arm, baseline, margin, rivals)) <= study.trials:
         margin /= 2
-    return f"{needed:,} trials would settle it, unless the gain lies within {margin * 100:g} points of that."
+    return f"{needed:,} trials would settle it, unless the gain is within {_points(margin)} of the minimum."

@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 
 from mcp_lab.cli.parser import parse
-from mcp_lab.errors import InputError, RunError
+from mcp_lab.errors import InputError, RunError, StudyError
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -15,7 +15,10 @@ def main(argv: list[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")  # A user's names outlive a narrow locale.
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)
-        import_module(f"mcp_lab.cli.{arguments.command}").main(arguments)
+        try:
+            import_module(f"mcp_lab.cli.{arguments.command}").main(arguments)
+        except StudyError as error:
+            raise InputError(f"{arguments.study or 'the reference study'}: {error}") from None
         sys.stdout.flush()
     except (InputError, RunError) as error:
         print(f"mcp-lab: {error}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """`mcp-lab init`"""
 
+import os
 import shlex
 from argparse import Namespace
 from importlib.resources import files
@@ -9,8 +10,10 @@ from mcp_lab.errors import InputError
 
 def main(arguments: Namespace) -> None:
     path = arguments.folder / "study.yaml"
-    if path.exists():
+    if os.path.lexists(path):
         raise InputError(f"{path} exists already; choose another folder, or move it away")
+    if os.path.isfile(path.parent):
+        raise InputError(f"{path.parent} is a file; name a folder, and study.yaml is written inside it")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(files("mcp_lab").joinpath("experiment/starter.yaml").read_bytes())

@@ -14,7 +14,7 @@ from mcp_lab.experiment.worlds import World, open_world
 from mcp_lab.faults import Draws
 from mcp_lab.parameters import suggest
 from mcp_lab.tasks.grading import State, grade, mismatch
-from mcp_lab.tasks.plan import Plan, PlanError, rehearse
+from mcp_lab.tasks.plan import Plan, PlanError, check_probes, rehearse
 from mcp_lab.tasks.task import Task
 
 
@@ -82,7 +82,10 @@ class Instrument:
         fresh = world.state(expect)
         plan, answer = rehearse(task, world.client, world.toolbox.writes)
         if problem := mismatch(expect, answer, world.state(expect)):
+            check_probes(world.client, expect)
             raise PlanError(problem)
+        if not mismatch(expect, None, fresh):
+            raise PlanError("`expect` holds before the first step, so doing nothing would pass; is it reset?")
         world.reset(0)
         if world.state(expect) != fresh:
             raise PlanError("server.reset does not restore the state that `expect.state` reads")

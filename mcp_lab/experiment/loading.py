@@ -1,26 +1,40 @@
 """Reading a study and varying it. Either way it is validated whole before anything runs."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from mcp_lab.errors import InputError
 from mcp_lab.experiment.storage import MANIFEST, stored_study
 from mcp_lab.experiment.study import Study
 from mcp_lab.files import read_yaml
+from mcp_lab.parameters import shown, suggest
 
 REFERENCE = Path(__file__).with_name("reference.yaml")
 
-_PLAINER = {
-    "missing": "this is required",
-    "tuple_type": "expected a list, such as [a, b]",
-    "dict_type": "expected `key: value` lines",
-    "model_type": "expected `key: value` lines",
-    "too_short": "the list is too short",
-    "string_pattern_mismatch": "use letters, digits and underscores, so that queries can name it",
+_EXPECTED = {
+    "tuple_type": "a list, such as [a, b]",
+    "dict_type": "`key: value` lines",
+    "model_type": "`key: value` lines",
+    "string_type": "text",
+    "string_too_short": "some text",
+    "string_pattern_mismatch": "a letter, then letters, digits and underscores, so that queries can name it",
+    "too_short": "at least one item",
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number",
+    "finite": "a finite number",
+    "path": "a path",
+    "greater_than": "more than {gt}",
+    "greater_than_equal": "at least {ge}",
+    "less_than": "less than {lt}",
+    "less_than_equal": "at most {le}",
+    "literal": "{expected}",
 }
 
 
@@ -36,7 +50,8 @@ def load_study(
     data = stored_study(source) if source.name == MANIFEST else read_yaml(source)
     if not isinstance(data, dict):
         raise InputError(f"{source}: a study is `key: value` lines; `mcp-lab init DIR` writes an example")
-    data["folder"] = source.parent.resolve() / str(data.get("folder") or ".")
+    if isinstance(folder := data.get("folder", "."), str):
+        data["folder"] = source.parent.resolve() / folder
     study = _validated(data, f"{source}: ")
     given = {key: value for key, value in (("seed", seed), ("trials", trials)) if value is not None}
     return vary(study, given) if given else study
@@ -61,22 +76,26 @@ def vary(
     if topologies is not None:
         names = [topologies] if isinstance(topologies, str) else topologies
         chosen = dict(names) if isinstance(names, Mapping) else dict.fromkeys(names)
-        known = _validated(data, "").topologies
+        varied = _validated(data, "")
+        known = varied.topologies
         data["topologies"] = {name: entry or known.get(name) for name, entry in chosen.items()}
-        if data["verdict"].get("baseline") not in chosen:
-            data["verdict"]["baseline"] = None
+        if varied.verdict.baseline not in chosen:
+            data["verdict"] = varied.verdict.model_copy(update={"baseline": None})
     return _validated(data, "")
 
 
 def _set(data: dict[str, Any], key: str, value: Any) -> None:
-    *sections, last = key.split(".")
+    parts = key.split(".")
+    if parts[0] == "evidence" and len(parts) > 2:  # Its keys hold a dot themselves.
+        parts[1:3] = [".".join(parts[1:3])]
+    *sections, last = parts
     for section in sections:
         if data.get(section) is None:
             data[section] = {}
         data = data[section]
         if not isinstance(data, dict):
             raise InputError(f"{key}: '{section}' has no keys inside it; set it whole")
-    data[last] = value
+    data[last] = dict(value) if isinstance(value, Mapping) else value
 
 
 def _validated(data: dict[str, Any], prefix: str) -> Study:
@@ -86,13 +105,34 @@ def _validated(data: dict[str, Any], prefix: str) -> Study:
         return Study.model_validate(data)
     except ValidationError as invalid:
         error = invalid.errors()[0]
-    # Pydantic names the branches of a union in the path too; they are not keys of the file.
-    path = [part for part in error["loc"] if isinstance(part, int) or not part.endswith("]")]
-    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
-    if error["type"] == "value_error":
-        problem = str(error["ctx"]["error"])
-    else:
-        problem = _PLAINER.get(error["type"]) or error["msg"].replace("Input should", "it should")
-        if error["type"] != "missing":
-            problem += f", not {error['input']!r:.80}"
-    raise InputError(f"{prefix}{key}{': ' if key else ''}{problem}")
+    key = _key_in(data, error)
+    raise InputError(f"{prefix}{key}{': ' if key else ''}{_problem(error)}")
+
+
+def _key_in(data: Any, error: ErrorDetails) -> str:
+    """The error's place in the file. Pydantic's path also names the types that it tried."""
+    key = ""
+    for part in error["loc"]:
+        if isinstance(data, list | tuple) and isinstance(part, int):
+            key, data = f"{key}[{part}]", data[part]
+        elif isinstance(data, dict) and part in data:
+            key, data = f"{key}.{part}", data[part]
+        elif error["type"] == "missing":
+            key += f".{part}"
+    return key.lstrip(".")
+
+
+def _problem(error: ErrorDetails) -> str:
+    kind, given, details = error["type"], error["input"], error.get("ctx", {})
+    if kind == "value_error":
+        return str(details["error"])
+    if kind == "missing":
+        return "this is required"
+    expected = _EXPECTED.get(kind) or _EXPECTED.get(kind.split("_")[0], "a plain JSON value")
+    problem = f"expected {expected.format(**details)}, not {'nothing' if given is None else shown(given)}"
+    if error["loc"][-1:] == ("[key]",):
+        return f"expected text as a key, not {shown(given)}"
+    if kind == "literal_error":
+        hint = suggest(given, re.findall("'(.*?)'", details["expected"]))
+        return f"{problem}; {hint}" if hint.endswith("?") else problem
+    return problem

@@ -37,6 +37,9 @@ mitigations: {loop_detection: false, truncation: false}
 # server:
 #   command: [my-mcp-server, --its-option, value]
 #   tools: [first_tool, second_tool]               # no other tool is ever called
+#   env: {ITS_SETTING: value}                      # it inherits little more than PATH and HOME
+#   allow_writes: true                             # for tools that may write: only on disposable data,
+#   reset: [sh, restore.sh]                        # with a command that restores it
 
 # Generated tasks for the built-in server. Shapes: lookup, fan_out, chain, write.
 # families:

@@ -1,16 +1,36 @@
 """What a study file can say."""
 
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, PlainValidator, SerializeAsAny, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    SerializeAsAny,
+    field_validator,
+    model_validator,
+)
 
 from mcp_lab.agent.ledger import Costs, Prices
 from mcp_lab.agent.settings import Limits, Mitigations
 from mcp_lab.faults import Behaviour, Faults
-from mcp_lab.parameters import Amount, Count, Name, Rate, Section, Whole, suggest
+from mcp_lab.parameters import (
+    Amount,
+    Count,
+    Name,
+    Rate,
+    Section,
+    Text,
+    Whole,
+    refuse_unknown_keys,
+    shown,
+    suggest,
+)
 from mcp_lab.tasks.families import Family
 from mcp_lab.tasks.task import Task, set_names, task_set
 from mcp_lab.topologies import DESIGNS, Design
@@ -23,15 +43,41 @@ class OwnTopology(Section):
     function: str | Callable[..., Any]
     """`file.py:name` or, through the Python API, the function itself."""
 
+    @field_validator("function", mode="before")
+    @classmethod
+    def _check_address(cls, given: Any) -> Any:
+        if not (callable(given) or (isinstance(given, str) and re.fullmatch(r".+:[^:]+", given))):
+            raise ValueError(f"expected `file.py:function_name`, not {shown(given)}")
+        return given
+
+
+def _refuse_command_line(given: Any) -> Any:
+    """Splitting it would hand `&&` and all that follows to the first program, which may be `rm`."""
+    if isinstance(given, str):
+        raise ValueError(f"no shell reads a command, so write it as a list: {shown(given.split(), 200)}")
+    return given
+
+
+Command = Annotated[tuple[Text, ...], Field(min_length=1), BeforeValidator(_refuse_command_line)]
+
 
 class Server(Section):
     """Someone else's MCP server, on stdio."""
 
-    command: Annotated[tuple[str, ...], Field(min_length=1)]
+    command: Command
     tools: Annotated[tuple[Name, ...], Field(min_length=1)]
+    env: dict[Name, Text | None] = Field(default_factory=dict)
+    """A name with no value is passed on from mcp-lab's own environment, and so is never stored."""
     allow_writes: bool = False
-    reset: Literal["restart"] | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    reset: Command | Literal["restart"] | None = None
     timeout_seconds: Annotated[Amount, Field(gt=0, le=3600)] = 30
+
+    @field_validator("reset", mode="before")
+    @classmethod
+    def _check_reset(cls, given: Any) -> Any:
+        if isinstance(given, str) and given != "restart":
+            raise ValueError(f"expected `restart`, or a command as a list such as {shown(given.split())}")
+        return given
 
 
 class Evidence(Section):
@@ -41,7 +87,20 @@ class Evidence(Section):
     range: tuple[Any, Any] | None = None
     events: Whole | None = None
     out_of: Whole | None = None
-    note: str = ""
+    note: Text = ""
+
+    @field_validator("range", mode="before")
+    @classmethod
+    def _check_range(cls, given: Any) -> Any:
+        if given is not None and not (isinstance(given, list | tuple) and len(given) == 2):
+            raise ValueError(f"expected two ends, such as [10%, 20%], not {shown(given)}")
+        return given
+
+    @model_validator(mode="after")
+    def _check_counts(self) -> Self:
+        if (self.events is None) != (self.out_of is None) or (self.events or 0) > (self.out_of or 0):
+            raise ValueError("`events` and `out_of` go together, and `events` cannot be the larger")
+        return self
 
 
 class Decision(Section):
@@ -54,15 +113,24 @@ def _read_topology(entry: Any) -> Design | OwnTopology:
         return entry
     if callable(entry):
         return OwnTopology(function=entry)
-    if isinstance(entry, dict) and "function" in entry:
+    if not isinstance(entry, dict):
+        raise ValueError(
+            f"expected {{base: NAME}}, {{function: file.py:name}} or switches, not {shown(entry)}"
+        )
+    if "function" in entry:
         return OwnTopology.model_validate(entry)
-    if isinstance(entry, dict) and "base" in entry:
+    refuse_unknown_keys(entry, ["base", "function", *Design.model_fields])
+    if "base" in entry:
         switches = dict(entry)
         base = str(switches.pop("base"))
         if base not in DESIGNS:
             raise ValueError(f"unknown topology '{base}'; {suggest(base, DESIGNS)}")
         entry = {**DESIGNS[base].model_dump(), **switches}
     return Design.model_validate(entry)
+
+
+def _repeated(names: Iterable[str]) -> str | None:
+    return next((name for name, count in Counter(names).items() if count > 1), None)
 
 
 def _known_set(name: str) -> str:
@@ -74,7 +142,7 @@ def _known_set(name: str) -> str:
 class Study(Section):
     """A whole, valid study. Make one with `load_study`, and a variation of one with `vary`."""
 
-    format: Literal[1] = 1
+    format: Annotated[Count, Field(le=1)] = 1
     name: Name = "Untitled study"
     seed: Whole = 20260825
     trials: Count = 100
@@ -97,23 +165,35 @@ class Study(Section):
     folder: Path = Field(Path(), exclude=True)
     """Where relative paths start. By default, the folder of the study's file."""
 
-    @field_validator("task_sets", "families", "tasks", "evidence", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _allow_empty_or_single(cls, value: Any, info: Any) -> Any:
-        if value is None:
-            return cls.model_fields[info.field_name].default
-        return [value] if isinstance(value, str) and info.field_name == "task_sets" else value
+    def _refuse_misplaced_keys(cls, data: Any) -> Any:
+        for part in (*NUMERIC_SECTIONS, "mitigations", "verdict") if isinstance(data, dict) else ():
+            for key, _ in cls.model_fields[part].default:
+                if key in data or f"{part}.{key}" in data:
+                    raise ValueError(f"'{key}' belongs under `{part}:`, as {part}.{key}")
+        return data
+
+    @field_validator("task_sets", mode="before")
+    @classmethod
+    def _allow_single(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
 
     @field_validator("topologies", mode="before")
     @classmethod
     def _start_from_named_designs(cls, given: Any) -> Any:
         if isinstance(given, str | list | tuple):
-            given = dict.fromkeys(map(str, [given] if isinstance(given, str) else given))
+            names = [given] if isinstance(given, str) else given
+            if not all(isinstance(name, str) for name in names):
+                raise ValueError("a list holds only names; to set switches, write `name: {...}` lines")
+            if repeated := _repeated(names):
+                raise ValueError(f"'{repeated}' is listed twice")
+            given = dict.fromkeys(names)
         if not given or not isinstance(given, dict):
             raise ValueError("name at least one topology")
         entries = {}
         for name, entry in given.items():
-            if not entry:
+            if entry is None or entry == {}:
                 entry = {"base": name}
             elif name in DESIGNS and isinstance(entry, dict) and "function" not in entry:
                 entry = {"base": name, **entry}
@@ -135,8 +215,8 @@ class Study(Section):
     def _check_tasks(self) -> None:
         ids = [task.id for name in self.sets for task in task_set(name)] + [task.id for task in self.tasks]
         ids += [f"{family.shape}-{family.size}-00" for family in self.families]
-        if repeated := [name for name, count in Counter(ids).items() if count > 1]:
-            raise ValueError(f"tasks: two tasks have the id '{repeated[0]}'")
+        if repeated := _repeated(ids):
+            raise ValueError(f"tasks: two tasks have the id '{repeated}'")
 
     def _check_evidence(self) -> None:
         known = self.parameters()
@@ -158,13 +238,13 @@ class Study(Section):
         for name in _SERVER_MITIGATIONS:
             if getattr(self.mitigations, name) != getattr(Mitigations(), name):
                 raise ValueError(f"mitigations.{name}: this switches the built-in server, not yours")
-        for task in self.tasks:
+        for index, task in enumerate(self.tasks):
             if task.expect.notes or task.expect.deleted:
-                raise ValueError(f"task '{task.id}': on your own server, describe writes with `expect.state`")
+                raise ValueError(f"tasks[{index}].expect: on your own server, describe writes with `state`")
             for tool in task.tools:
                 if tool not in server.tools:
-                    problem = f"task '{task.id}' calls '{tool}', which server.tools does not list"
-                    raise ValueError(f"{problem}; {suggest(tool, server.tools)}")
+                    problem = f"tasks[{index}]: '{task.id}' calls '{tool}', which server.tools does not list"
+                    raise ValueError(f"{problem}; add it there, or {suggest(tool, server.tools)}")
 
     @property
     def sets(self) -> tuple[str, ...]:

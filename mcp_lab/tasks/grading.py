@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from mcp_lab.parameters import shown
 from mcp_lab.tasks.task import Expectation
 
 OUTCOMES = ("success", "failed", "wrong", "damage")
@@ -29,9 +30,9 @@ def grade(expect: Expectation, answer: Any, stop: str | None, state: State, fres
     landed += [record in state.deleted for record in expect.deleted]
     upset = False
     for probe, now, before in zip(expect.state, state.probed, fresh.probed, strict=True):
-        upset |= now not in (probe.equals, before)
-        if probe.equals != before:
-            landed.append(now == probe.equals)
+        upset |= not (same(now, probe.equals) or same(now, before))
+        if not same(probe.equals, before):
+            landed.append(same(now, probe.equals))
 
     if not state.deleted.issubset(expect.deleted):
         return Grade("damage", "record_lost", stray)
@@ -45,6 +46,31 @@ def grade(expect: Expectation, answer: Any, stop: str | None, state: State, fres
         return Grade("failed", stop, stray)
     if not all(landed):
         return Grade("wrong", "writes_missing", stray)
-    if answer != expect.answer:
+    if not same(answer, expect.answer):
         return Grade("wrong", "wrong_answer", stray)
     return Grade("success", "", stray)
+
+
+def same(first: Any, second: Any) -> bool:
+    """Equal as JSON: 1 is 1.0, but true is not 1."""
+    if first != second:
+        return False
+    if isinstance(first, list):
+        return all(map(same, first, second))
+    if isinstance(first, dict):
+        return all(same(value, second[key]) for key, value in first.items())
+    return isinstance(first, bool) == isinstance(second, bool)
+
+
+def mismatch(expect: Expectation, answer: Any, state: State) -> str | None:
+    """Where a run without faults differs from what the task expects, in words."""
+    found: list[tuple[str, Any, Any]] = [("answer", answer, expect.answer)]
+    for index, (probe, now) in enumerate(zip(expect.state, state.probed, strict=True)):
+        found.append((f"state[{index}].equals", now, probe.equals))
+    found.append(("deleted", sorted(state.deleted), sorted(set(expect.deleted))))
+    if any(state.notes.count(note) != expect.notes.count(note) for note in expect.notes):
+        found.append(("notes", list(state.notes), list(expect.notes)))
+    for key, got, wanted in found:
+        if not same(got, wanted):
+            return f"it gives {shown(got, 300)}, and expect.{key} is {shown(wanted, 300)}"
+    return None

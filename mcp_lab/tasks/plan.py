@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from mcp_lab.client import Client
+from mcp_lab.parameters import shown
 from mcp_lab.tasks.queries import (
     FROM,
     QueryError,
@@ -19,7 +20,7 @@ from mcp_lab.tasks.queries import (
     search_or_null,
     value_of,
 )
-from mcp_lab.tasks.task import Task, TaskStep
+from mcp_lab.tasks.task import Expectation, Task, TaskStep
 
 
 class Result(NamedTuple):
@@ -121,7 +122,7 @@ def rehearse(task: Task, client: Client, write_tools: frozenset[str]) -> tuple[P
 
     for position, written in enumerate(task.steps):
         try:
-            if written.when and not search(written.when, replies()):
+            if written.when and search(f"!({written.when})", replies()):  # In JMESPath, 0 is true.
                 continue
             calls = _unroll(written, replies())
         except QueryError as error:
@@ -131,7 +132,8 @@ def rehearse(task: Task, client: Client, write_tools: frozenset[str]) -> tuple[P
             recipe = Recipe(written.arguments, labels, written.for_each, index)
             reply = client.call_tool(written.tool, recipe(results))
             if reply.is_error:
-                raise PlanError(f"step '{label}' sent {recipe(results)} and got: {reply.text[:500]}")
+                sent = shown(recipe(results), 300)
+                raise PlanError(f"step '{label}' sent {sent} and got: {reply.text[:500]}")
             results[label] = Result(written.tool, value_of(reply))
             steps.append(Step(label, written.tool, stage, written.tool in write_tools, recipe))
         labels[written.id] = calls if written.for_each else written.id
@@ -144,11 +146,34 @@ def rehearse(task: Task, client: Client, write_tools: frozenset[str]) -> tuple[P
     return Plan(task.goal, steps, Recipe(task.answer and {FROM: task.answer}, labels)), answer
 
 
+def probe(client: Client, expect: Expectation) -> list[Any]:
+    """What each of `expect.state` reads now. A refusal, such as for a missing file, reads as null."""
+    replies = [(each, client.call_tool(each.tool, each.arguments)) for each in expect.state]
+    return [
+        None if reply.is_error else search_or_null(each.value, value_of(reply)) for each, reply in replies
+    ]
+
+
+def check_probes(client: Client, expect: Expectation) -> None:
+    """Say why a probe reads null where something is expected."""
+    for index, each in enumerate(expect.state):
+        reply = client.call_tool(each.tool, each.arguments)
+        if each.equals is None:
+            continue
+        if reply.is_error:
+            raise PlanError(f"expect.state[{index}]: {each.tool} refuses: {reply.text[:500]}")
+        try:
+            if search(each.value, value_of(reply)) is None:
+                raise QueryError(f"the query {each.value!r} finds nothing in {shown(value_of(reply), 500)}")
+        except QueryError as error:
+            raise PlanError(f"expect.state[{index}].value: {error}") from None
+
+
 def _unroll(step: TaskStep, replies: dict[str, Any]) -> list[str]:
     """The labels of a step's calls, once its queries are seen to find something."""
     items = _must_find(step.for_each, replies) if step.for_each else [None]
     if not isinstance(items, list) or not items:
-        raise QueryError(f"`for_each` needs a list with something in it, and found {items!r:.200}")
+        raise QueryError(f"`for_each` needs a list with something in it, and found {shown(items, 200)}")
     for item in items:
         for query in queries_in(step.arguments):
             _must_find(query, {**replies, "item": item})
@@ -159,7 +184,7 @@ def _must_find(query: str, replies: dict[str, Any]) -> Any:
     found = search(query, replies)
     if found is None:
         relevant = {name: value for name, value in replies.items() if name in names_in(query)} or replies
-        raise QueryError(f"the query {query!r} finds nothing in {relevant!r:.500}")
+        raise QueryError(f"the query {query!r} finds nothing in {shown(relevant, 500)}")
     return found
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import Annotated, Any
 
 import jmespath
@@ -11,12 +12,19 @@ from jmespath.exceptions import JMESPathError
 from pydantic import AfterValidator
 
 from mcp_lab.client import Reply
+from mcp_lab.parameters import suggest
 
 FROM = "$from"
+# Nodes whose later children look at the first one's result.
+_CHAINS = ("subexpression", "index_expression", "pipe", "projection", "filter_projection", "value_projection")
 
 
 class _TextFunctions(functions.Functions):
     """Many servers reply in plain text, which JMESPath alone cannot pick apart."""
+
+    @functions.signature({"types": ["string"]})
+    def _func_from_json(self, text: str) -> Any:
+        return msgspec.json.decode(text)
 
     @functions.signature({"types": ["string"]}, {"types": ["string"]})
     def _func_find_all(self, text: str, pattern: str) -> list[str | None]:
@@ -33,9 +41,15 @@ class QueryError(ValueError):
 
 def _well_formed(query: str) -> str:
     try:
-        jmespath.compile(query)
-    except JMESPathError as error:
-        raise ValueError(f"{query!r} is not JMESPath: {str(error).splitlines()[0].rstrip(':')}") from None
+        nodes = list(_nodes(jmespath.compile(query).parsed))
+    except (JMESPathError, RecursionError) as error:
+        problem = str(error).splitlines()[0].removesuffix(", for expression:").rstrip(":")
+        hint = "; a number goes in backticks, as in `5`" if "(NUMBER)" in problem else ""
+        raise ValueError(f"{query!r} is not JMESPath: {problem}{hint}") from None
+    known = _TextFunctions.FUNCTION_TABLE
+    for name in (node["value"] for node in nodes if node["type"] == "function_expression"):
+        if name not in known:
+            raise ValueError(f"{query!r} calls an unknown function, '{name}'; {suggest(name, known)}")
     return query
 
 
@@ -45,8 +59,8 @@ Query = Annotated[str, AfterValidator(_well_formed)]
 def search(query: str, replies: Any) -> Any:
     try:
         return jmespath.search(query, replies, _OPTIONS)
-    except (JMESPathError, TypeError, re.error) as error:
-        raise QueryError(f"the query {query!r} fails: {error}") from None
+    except (ValueError, TypeError, ArithmeticError, RecursionError, msgspec.DecodeError, re.error) as error:
+        raise QueryError(f"the query {query!r} fails: {str(error)[:300]}") from None
 
 
 def search_or_null(query: str, replies: Any) -> Any:
@@ -63,6 +77,9 @@ def queries_in(template: Any) -> Iterator[str]:
             raise ValueError(f"{FROM} stands alone and takes a query, as in {{{FROM}: found.record_ids}}")
         yield _well_formed(template[FROM])
     elif isinstance(template, dict | list):
+        for key in template if isinstance(template, dict) else ():
+            if key.startswith("$") and get_close_matches(key.lower(), [FROM], cutoff=0.75):
+                raise ValueError(f"unknown key '{key}'; did you mean '{FROM}'?")
         for part in template.values() if isinstance(template, dict) else template:
             yield from queries_in(part)
 
@@ -80,15 +97,29 @@ def fill(template: Any, replies: dict[str, Any]) -> Any:
 
 def names_in(query: str) -> set[str]:
     """Every name that a query mentions: those of earlier steps are what it depends on."""
+    return {node["value"] for node in _nodes(jmespath.compile(query).parsed) if node["type"] == "field"}
+
+
+def starts_of(query: str) -> set[str]:
+    """The names that a query looks up first, with "@" where it takes everything at once."""
 
     def walk(node: Any) -> Iterator[str]:
-        if isinstance(node, dict):
-            if node["type"] == "field":
-                yield node["value"]
-            for child in node["children"]:
+        if node["type"] == "field":
+            yield node["value"]
+        elif node["type"] in ("current", "identity"):
+            yield "@"
+        elif node["type"] != "expref":
+            for child in node["children"][: 1 if node["type"] in _CHAINS else None]:
                 yield from walk(child)
 
     return set(walk(jmespath.compile(query).parsed))
+
+
+def _nodes(node: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(node, dict):
+        yield node
+        for child in node["children"]:
+            yield from _nodes(child)
 
 
 def value_of(reply: Reply) -> Any:

@@ -4,11 +4,11 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from mcp_lab.files import read_yaml
-from mcp_lab.parameters import Name, Section
-from mcp_lab.tasks.queries import Query, queries_in
+from mcp_lab.parameters import Name, Section, Text, suggest
+from mcp_lab.tasks.queries import Query, queries_in, starts_of
 
 SETS = Path(__file__).with_name("sets")
 
@@ -21,10 +21,11 @@ class TaskStep(Section):
     when: Query | None = None
     stage: Name | None = None
 
-    @model_validator(mode="after")
-    def _check_queries(self) -> Self:
-        list(queries_in(self.arguments))
-        return self
+    @field_validator("arguments")
+    @classmethod
+    def _check_queries(cls, arguments: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        list(queries_in(arguments))
+        return arguments
 
 
 class Probe(Section):
@@ -35,11 +36,18 @@ class Probe(Section):
     value: Query = "@"
     equals: JsonValue
 
+    @field_validator("arguments")
+    @classmethod
+    def _refuse_queries(cls, arguments: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if any(queries_in(arguments)):
+            raise ValueError("the grader sees none of the agent's replies, so write these out in full")
+        return arguments
+
 
 class Expectation(Section):
     answer: JsonValue = None
-    notes: tuple[str, ...] = ()
-    deleted: tuple[str, ...] = ()
+    notes: tuple[Text, ...] = ()
+    deleted: tuple[Text, ...] = ()
     state: tuple[Probe, ...] = ()
 
 
@@ -61,11 +69,29 @@ class Task(Section):
             raise ValueError("`answer` (a query) and `expect.answer` (its right value) go together")
         if self.expect == Expectation():
             raise ValueError("`expect` is empty, so nothing could fail; give an answer or a final state")
+        for position, step in enumerate(self.steps):
+            earlier, place = ids[:position], f"steps[{position}]"
+            _check_starts(f"{place}.when", step.when, earlier)
+            _check_starts(f"{place}.for_each", step.for_each, earlier)
+            for query in queries_in(step.arguments):
+                _check_starts(f"{place}.arguments", query, [*earlier, "item"] if step.for_each else earlier)
+        _check_starts("answer", self.answer, ids)
         return self
 
     @property
+    def calls(self) -> list[TaskStep | Probe]:
+        return [*self.steps, *self.expect.state]
+
+    @property
     def tools(self) -> list[str]:
-        return [step.tool for step in self.steps] + [probe.tool for probe in self.expect.state]
+        return [call.tool for call in self.calls]
+
+
+def _check_starts(key: str, query: str | None, steps: list[str]) -> None:
+    """A misspelt step would read as null, and under `when` it would skip a step in silence."""
+    if query and (unknown := sorted(starts_of(query).difference(steps))):
+        hint = "`item` needs `for_each`" if unknown[0] == "item" else suggest(unknown[0], steps)
+        raise ValueError(f"{key}: {query!r} starts from '{unknown[0]}', not an earlier step's id; {hint}")
 
 
 def set_names() -> list[str]:
