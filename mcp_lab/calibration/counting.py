@@ -1,0 +1,142 @@
+"""Counting episodes as they stream past, by task, in little memory."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
+from zlib import crc32
+
+import numpy as np
+
+from mcp_lab.calibration.calls import Episode
+from mcp_lab.calibration.steps import Step, Try, inferred_steps, named_steps
+
+CLUSTERS = 2048
+"""Beyond this many, tasks share clusters. Merged clusters are still independent, so intervals hold."""
+LARGE_TOKENS = 1000
+
+
+class Recurrences:
+    """Yes-or-no events grouped by a key, at eight bytes each: the key's hash, its cluster and the event."""
+
+    def __init__(self) -> None:
+        self._packed = array("Q")
+
+    def add(self, key: object, cluster: int, event: bool) -> None:
+        self._packed.append((hash(key) % 2**52 * CLUSTERS + cluster) * 2 + event)
+
+    def groups(self) -> list[tuple[int, int, int, int]]:
+        """Rows of: a cluster, a number of trials, the events among them, and how many keys had those."""
+        np.frombuffer(self._packed, dtype=np.uint64).sort()
+        found: Counter[tuple[int, int, int]] = Counter()
+        for key, members in groupby(self._packed, lambda packed: packed // 2):
+            events = [packed % 2 for packed in members]
+            found[key % CLUSTERS, len(events), sum(events)] += 1
+        return [(*group, keys) for group, keys in sorted(found.items())]
+
+
+class Counts:
+    """`sums[measure][cluster]` holds a numerator and a denominator."""
+
+    def __init__(self, episodes: Iterable[Episode]) -> None:
+        self.totals: Counter[str] = Counter()
+        self.formats: Counter[str] = Counter()
+        self.sizes: Counter[int] = Counter()
+        self.longest_run = 0
+        self.sums: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(lambda: [0, 0]))
+        self.outcomes, self.first_errors = Recurrences(), Recurrences()
+        self._clusters: dict[str, int] = {}
+        self._unnamed = 0
+
+        planned = []
+        for episode in episodes:
+            cluster = self._cluster(episode.task)
+            series = None if episode.task is None else hash((episode.agent, episode.task))
+            self._count_episode(episode, cluster, series)
+            self._count_calls(episode, cluster)
+            if steps := named_steps(episode.calls):
+                planned.append((cluster, series, steps))
+            else:
+                self._count_steps(cluster, series, ((s, s.last_tool) for s in inferred_steps(episode.calls)))
+
+        # Where steps are named, a step's own tool is the one that it most often ends on.
+        votes = Counter((step.label, step.last_tool) for _, _, steps in planned for step in steps)
+        tools = dict(sorted(votes, key=lambda vote: (votes[vote], vote)))
+        for cluster, series, steps in planned:
+            self._count_steps(cluster, series, _until_slip(steps, tools))
+
+    def _cluster(self, task: str | None) -> int:
+        taken = len(self._clusters) + self._unnamed
+        if task is None:
+            self._unnamed += 1
+            return taken % CLUSTERS
+        if taken < CLUSTERS:
+            return self._clusters.setdefault(task, taken)
+        return self._clusters.get(task, crc32(task.encode(errors="replace")) % CLUSTERS)
+
+    def _add(self, measure: str, cluster: int, amount: float) -> None:
+        pair = self.sums[measure][cluster]
+        pair[0] += amount
+        pair[1] += 1
+
+    def _count_episode(self, episode: Episode, cluster: int, series: int | None) -> None:
+        totals, errors = self.totals, [call.error for call in episode.calls]
+        self.formats[episode.format] += 1
+        totals["episodes"] += 1
+        totals["tool_calls"] += len(errors)
+        totals["tool_errors"] += errors.count(True)
+        totals["calls_without_result"] += errors.count(None)
+        totals["results_without_call"] += episode.stray_results
+        totals["calls_by_others"] += episode.calls_by_others
+        if episode.success is not None:
+            totals["graded_episodes"] += 1
+            totals["successes"] += episode.success
+            self._add("success_rate", cluster, episode.success)
+            if not episode.success:
+                self._add("failures_without_error", cluster, True not in errors)
+            if series is not None:
+                self.outcomes.add(series, cluster, episode.success)
+
+    def _count_calls(self, episode: Episode, cluster: int) -> None:
+        for call in episode.calls:
+            if call.error is not None:
+                self._add("tool_error_rate", cluster, call.error)
+            if call.error is not None and not call.lost:
+                large = call.tokens > LARGE_TOKENS
+                self.sizes[call.tokens] += 1
+                self._add("result_tokens", cluster, call.tokens)
+                self._add("large_results", cluster, large)
+                self._add("large_tokens" if large else "ordinary_tokens", cluster, call.tokens)
+        for before, call in pairwise(episode.calls):
+            if before.error and call.error is not None and before.turn < call.turn:
+                self._add("errors_after_error", cluster, call.error)
+        for _, same in groupby(call.identity for call in episode.calls):
+            length = sum(1 for _ in same)
+            for position in range(length):
+                self._add("repeated_calls", cluster, position > 0)
+            if length > 1:
+                self._add("repeat_run_calls", cluster, length)
+                self.longest_run = max(self.longest_run, length)
+
+    def _count_steps(self, cluster: int, series: int | None, steps: Iterable[tuple[Step, str]]) -> None:
+        for step, tool in steps:
+            first, second, *_ = *step.given(tool), Try.UNKNOWN
+            if first is not Try.UNKNOWN:
+                self._add("repeat_onset", cluster, first is Try.REPEATED)
+            if first is Try.REPEATED and second is not Try.UNKNOWN:
+                self._add("repeat_persistence", cluster, second is Try.REPEATED)
+            # In the model, only a try that neither loops nor strays can carry a bad argument.
+            if first in (Try.DONE, Try.ERROR):
+                self._add("error_onset", cluster, first is Try.ERROR)
+                if series is not None:
+                    self.first_errors.add((series, step.label), cluster, first is Try.ERROR)
+            if first is Try.ERROR and second in (Try.DONE, Try.ERROR):
+                self._add("failed_retries", cluster, second is Try.ERROR)
+
+
+def _until_slip(steps: list[Step], tools: dict[str, str]) -> Iterator[tuple[Step, str]]:
+    """Once a step ends on the wrong tool, later errors may be that slip's doing."""
+    for step in steps:
+        yield step, tools[step.label]
+        if step.last_tool != tools[step.label]:
+            return

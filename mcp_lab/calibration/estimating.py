@@ -1,0 +1,97 @@
+"""Measures to the model's parameters, by solving the equations of `agent/policy.py` and `faults.py`."""
+
+from collections.abc import Callable, Mapping
+from math import hypot
+from typing import NamedTuple
+
+from mcp_lab.analysis.statistics import Estimate
+from mcp_lab.calibration.measures import Measure
+from mcp_lab.faults import Behaviour
+
+FEWEST_EVENTS = 10
+FEWEST_STICKY_TASKS = 10
+
+SOURCES = {
+    "faults.cascade": ("error_onset", "bad arguments; a broken business rule counts too"),
+    "behaviour.error_repeats": ("failed_retries", "a bad argument that lingers, given memory_effect"),
+    "faults.loop": ("repeat_onset", "loops; polling counts too, and a cycle of different calls does not"),
+    "behaviour.loop_persists": ("repeat_persistence", "a loop that goes on"),
+    "faults.context": ("large_results", "bloat; a large result counts even if all of it is needed"),
+    "behaviour.bloat_tokens": ("large_results", "what bloat adds: a large result less an ordinary one"),
+    "behaviour.sticky": ("error_recurrence", "the stickiness of every fault; failed_retries caps it"),
+}
+"""For each parameter that traces can identify: the measure behind it, and what that is a proxy for."""
+
+
+class Parameter(NamedTuple):
+    estimate: Estimate | None
+    """None if the traces hold too little, so that it stays assumed."""
+    events: int
+    out_of: int
+    note: str
+
+
+def estimate(measures: Mapping[str, Measure]) -> dict[str, Parameter]:
+    seen = {name: each.estimate for name, each in measures.items()}
+    found: dict[str, Estimate] = {}
+
+    def solve(key: str, equation: Callable[..., float], *inputs: Estimate | None, most: float = 1) -> None:
+        source, known = measures.get(SOURCES[key][0]), [each for each in inputs if each]
+        if source and source.events >= FEWEST_EVENTS and len(known) == len(inputs):
+            digits = 6 if most == 1 else None
+            found[key] = Estimate(*(round(part, digits) for part in _propagated(equation, known, most)))
+
+    errors, loops = seen.get("error_onset"), seen.get("repeat_onset")
+    solve("faults.cascade", float, errors)
+    solve("faults.loop", float, loops)
+    solve("faults.context", float, seen.get("large_results"))
+    if "large_tokens" in measures and measures["large_tokens"].clusters > 1:
+        sizes = seen["large_tokens"], seen.get("ordinary_tokens")
+        solve("behaviour.bloat_tokens", lambda large, ordinary: large - ordinary, *sizes, most=2**31 - 1)
+    if "error_recurrence" in measures and measures["error_recurrence"].clusters >= FEWEST_STICKY_TASKS:
+        solve("behaviour.sticky", _beyond, _recurs_both_ways(measures), errors)
+
+    # A second try goes wrong if the fault is sticky, or lingers, or begins anew. Logs show it with the
+    # error in view, which prevents a share `memory_effect` of what would linger.
+    sticky, kept = found.get("behaviour.sticky", Estimate(0, 0, 0)), 1 - Behaviour().memory_effect
+    retries = seen.get("failed_retries"), sticky, errors
+    solve("behaviour.error_repeats", lambda *rates: _lingers(*rates) / kept, *retries)
+    solve("behaviour.loop_persists", _lingers, seen.get("repeat_persistence"), sticky, loops)
+
+    parameters = {}
+    for key, (name, proxy) in SOURCES.items():
+        events, out_of = (round(measures[name].events), measures[name].out_of) if name in measures else (0, 0)
+        note = f"From {name}, a proxy for {proxy}." if key in found else "Too few events or tasks to measure."
+        parameters[key] = Parameter(found.get(key), events, out_of, note)
+    return parameters
+
+
+def _recurs_both_ways(measures: Mapping[str, Measure]) -> Estimate:
+    """A sticky fault recurs in other trials and on a retry, so the rarer of the two bounds it."""
+    trials, retries = measures["error_recurrence"], measures.get("failed_retries")
+    if retries and retries.out_of >= FEWEST_EVENTS:
+        return Estimate(*map(min, trials.estimate, retries.estimate))
+    return trials.estimate
+
+
+def _beyond(either: float, known: float) -> float:
+    """Solve `either = x + (1 - x) * known` for x."""
+    return (either - known) / max(1 - known, 1e-9)
+
+
+def _lingers(again: float, sticky: float, onset: float) -> float:
+    return _beyond(_beyond(again, sticky), onset)
+
+
+def _propagated(equation: Callable[..., float], inputs: list[Estimate], most: float) -> Estimate:
+    """Move each input to the ends of its interval, and add the effects in quadrature."""
+    values = [each.value for each in inputs]
+    centre = equation(*values)
+    effects = [
+        [equation(*values[:position], end, *values[position + 1 :]) - centre for end in (low, high)]
+        for position, (_, low, high) in enumerate(inputs)
+    ]
+    down, up = (hypot(*(side(0, *pair) for pair in effects)) for side in (min, max))
+    # About the nearest possible value, or an estimate out of bounds would claim to be exact.
+    value = min(max(centre, 0), most)
+    return Estimate(value, max(value - down, 0), min(value + up, most))

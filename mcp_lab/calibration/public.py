@@ -1,0 +1,69 @@
+"""Counts derived from public traces, which the book is built from.
+
+Regenerate them with `python -m mcp_lab.calibration.public FOLDER`, where FOLDER holds the files that
+`public.json` lists under `files`. Only the numbers are rewritten.
+"""
+
+import json
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from mcp_lab.calibration.calibrating import count_files
+from mcp_lab.calibration.measures import Measure, measure
+from mcp_lab.errors import InputError
+
+TABLE = Path(__file__).with_name("public.json")
+
+
+def load() -> dict[str, Any]:
+    table: dict[str, Any] = json.loads(TABLE.read_text("utf-8"))
+    for agent in table["agents"].values():
+        agent["measures"] = {name: Measure(*row) for name, row in agent["measures"].items()}
+    return table
+
+
+def agent_counts(files: list[Path]) -> dict[str, Any]:
+    counts = count_files(files, _refuse)
+    by_wins: Counter[int] = Counter()
+    groups = counts.outcomes.groups()
+    for _, _, wins, tasks in groups:
+        by_wins[wins] += tasks
+    trials = max((group[1] for group in groups), default=0)
+    return {
+        **{name: counts.totals[name] for name in ("episodes", "tool_calls", "tool_errors", "successes")},
+        "tasks_by_successes": [by_wins[wins] for wins in range(trials + 1)] if trials > 1 else None,
+        "measures": {
+            name: [float(f"{number:.6g}") if isinstance(number, float) else number for number in each]
+            for name, each in measure(counts).items()
+            if each.high != float("inf")
+        },
+    }
+
+
+def regenerated(folder: Path) -> str:
+    table = json.loads(TABLE.read_text("utf-8"))
+    for agent in table["agents"].values():
+        agent |= agent_counts([folder / name for name in agent["files"]])
+    reflexion = table["reflexion"]
+    for name in reflexion["files"]:
+        tasks = json.loads((folder / name).read_bytes())
+        reflexion["tasks"] = len(tasks)
+        reflexion[name.removeprefix("reflexion-").removesuffix(".json")] = sum(t["is_success"] for t in tasks)
+    text = json.dumps(table, indent=2)
+    return re.sub(r"\[[-+e\d\s,.]+\]", lambda row: json.dumps(json.loads(row[0])), text) + "\n"
+
+
+def _refuse(problem: str) -> None:
+    raise InputError(problem)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    try:
+        TABLE.write_text(regenerated(Path(sys.argv[1])), "utf-8")
+    except (InputError, OSError) as error:
+        sys.exit(str(error))

@@ -1,0 +1,106 @@
+"""What `calibrate` prints, as data and as text."""
+
+from itertools import accumulate
+from math import isfinite
+from typing import Any
+
+from mcp_lab.analysis import formats
+from mcp_lab.calibration.counting import Counts
+from mcp_lab.calibration.estimating import FEWEST_EVENTS, Parameter, estimate
+from mcp_lab.calibration.measures import DEFINITIONS, MEANS, Measure, measure, pass_k
+
+_TOTALS = ("episodes", "tool_calls", "tool_errors", "successes", "graded_episodes")
+_ODDITIES = {
+    "calls_without_result": "Calls with no result, counted as calls but in no error rate",
+    "results_without_call": "Results that answer no call, not counted",
+    "calls_by_others": "Calls by someone other than the agent, not counted",
+}
+
+
+class Report:
+    def __init__(self, counts: Counts, skipped: int) -> None:
+        self.counts, self.skipped = counts, skipped
+        self.measures, self.pass_k = measure(counts), pass_k(counts)
+        self.parameters = estimate(self.measures)
+
+    def data(self) -> dict[str, Any]:
+        measures = {
+            name: _numbers(each) | {"definition": DEFINITIONS[name]} for name, each in self.measures.items()
+        }
+        return {
+            **{name: self.counts.totals[name] for name in (*_TOTALS, *_ODDITIES)},
+            "skipped": self.skipped,
+            "formats": dict(self.counts.formats),
+            "measures": measures,
+            "longest_repeat_run": self.counts.longest_run,
+            "result_token_quantiles": self._quantiles(),
+            "pass_k": {str(k): _numbers(each) for k, each in self.pass_k.items()},
+            "parameters": {key: _evidence(each) for key, each in self.parameters.items()},
+        }
+
+    def text(self) -> str:
+        totals = self.counts.totals
+        graded = f"{totals['successes']:,} of {totals['graded_episodes']:,} succeeded"
+        lines = [
+            f"Episodes: {totals['episodes']:,} ({', '.join(self.counts.formats)}). "
+            f"Tool calls: {totals['tool_calls']:,}. Tool errors: {totals['tool_errors']:,}. "
+            f"{graded if totals['graded_episodes'] else 'No outcome is recorded'}.",
+            *(f"{meaning}: {totals[name]:,}." for name, meaning in _ODDITIES.items() if totals[name]),
+        ]
+        if self.skipped:
+            lines.append(f"Files or parts skipped: {self.skipped:,}. The warnings name each.")
+        lines += ["", "With 95% intervals, clustered by task:"]
+        lines += _columns([[name, *_cells(name, m), DEFINITIONS[name]] for name, m in self.measures.items()])
+        if sizes := self._quantiles():
+            lines.append(f"  Result tokens: {', '.join(f'{name} {size:,}' for name, size in sizes.items())}.")
+        if self.counts.longest_run:
+            lines.append(f"  Longest run of identical calls: {self.counts.longest_run:,}.")
+        if self.pass_k:
+            lines += ["", "The chance that k trials of a task all succeed:"]
+            lines += _columns(
+                [
+                    [f"pass^{k}", formats.interval(each.estimate, ".3f"), f"tasks: {each.out_of:,}"]
+                    for k, each in self.pass_k.items()
+                ]
+            )
+        lines += [
+            "",
+            f"The model's parameters. Any other, or with under {FEWEST_EVENTS} events, stays assumed:",
+        ]
+        lines += _columns([[key, _shown(key, each), each.note] for key, each in self.parameters.items()])
+        return "\n".join(lines)
+
+    def _quantiles(self) -> dict[str, int]:
+        sizes = sorted(self.counts.sizes)
+        below = list(accumulate(self.counts.sizes[size] for size in sizes))
+        return {
+            name: next(size for size, n in zip(sizes, below, strict=True) if n >= share * below[-1])
+            for name, share in {"median": 0.5, "p90": 0.9, "p99": 0.99, "largest": 1}.items()
+            if sizes
+        }
+
+
+def _numbers(each: Measure) -> dict[str, Any]:
+    return {name: number if isfinite(number) else None for name, number in each._asdict().items()}
+
+
+def _evidence(each: Parameter) -> dict[str, Any]:
+    basis = {"basis": "measured", **each.estimate._asdict()} if each.estimate else {"basis": "assumed"}
+    return basis | {"events": each.events, "out_of": each.out_of, "note": each.note}
+
+
+def _cells(name: str, each: Measure) -> tuple[str, str]:
+    if name in MEANS:
+        return formats.interval(each.estimate, ",.1f"), f"of {each.out_of:,}"
+    return formats.percent(each.estimate), f"{each.events:,.0f} of {each.out_of:,}"
+
+
+def _shown(key: str, each: Parameter) -> str:
+    if not each.estimate:
+        return "assumed"
+    return (formats.whole if key.endswith("tokens") else formats.percent)(each.estimate)
+
+
+def _columns(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]

@@ -1,0 +1,32 @@
+"""The model's own traces, measured as a user's logs would be."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from mcp_lab.agent.loop import Event
+from mcp_lab.calibration.calls import ERROR_PATTERN
+from mcp_lab.calibration.counting import Counts
+from mcp_lab.calibration.formats import Recogniser
+from mcp_lab.calibration.measures import Measure, measure
+from mcp_lab.experiment.instrument import Instrument
+from mcp_lab.experiment.loading import vary
+from mcp_lab.experiment.study import Study
+
+UNSEEN_FAULTS_OFF = {"faults.wrong_tool": 0.0, "faults.partial": 0.0, "faults.destructive": 0.0}
+"""The assumed faults that make errors of their own."""
+
+
+def traces(study: Study, topology: str = "single") -> Iterator[dict[str, Any]]:
+    """What `replay` gives, for every episode of one topology."""
+    with Instrument(vary(study, topologies=[topology])) as instrument:
+        for task in instrument.tasks:
+            for trial in range(study.trials):
+                trace: list[Event] = []
+                row = instrument.play(topology, instrument.draws(task, trial), trace)
+                yield {**row._asdict(), "trace": trace}
+
+
+def simulated_measures(study: Study) -> dict[str, Measure]:
+    recogniser = Recogniser(re.compile(ERROR_PATTERN), print)
+    return measure(Counts(recogniser.episodes((study.name, trace) for trace in traces(study))))
