@@ -1,9 +1,11 @@
 """What made a result: the code, the machine and the moment. No local path appears in it."""
 
+import ast
 import json
 import platform
 import subprocess
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from hashlib import sha256
@@ -48,6 +50,23 @@ def code_version() -> str:
     """The release, and a digest of the code that makes episodes: a checkout changes between releases."""
     files = [file for pattern in _MAKES_EPISODES for file in sorted(_PACKAGE.glob(pattern))]
     return f"{metadata.version('mcp-lab')}+{digest(files)}"
+
+
+def sources(script: Path) -> list[Path]:
+    """A user's file and the neighbours that it imports, directly or through each other."""
+    found = [script]
+    for file in found:
+        names = set()
+        with suppress(OSError, SyntaxError, ValueError):  # Loading the file reports these.
+            for node in ast.walk(ast.parse(file.read_bytes())):
+                if isinstance(node, ast.Import):
+                    names |= {alias.name for alias in node.names}
+                elif isinstance(node, ast.ImportFrom) and node.module:
+                    names.add(node.module)
+        for name in sorted({name.split(".")[0] for name in names} - {"mcp_lab"}):
+            beside = [script.parent / f"{name}.py", *sorted((script.parent / name).rglob("*.py"))]
+            found += [each for each in beside if each not in found and each.is_file()]
+    return found
 
 
 def digest(files: Iterable[Path]) -> str:

@@ -104,5 +104,3 @@ def _table(rows: list[Row]) -> pa.Table:
         return pa.table(list(zip(*rows, strict=True)), schema=_SCHEMA)
     except OverflowError:
         raise InputError("an episode's tokens pass 2^63; lower the study's `costs`") from None
-    except pa.ArrowTypeError:
-        raise InputError("a topology gave `episode.finish` a reason to stop that is not text") from None

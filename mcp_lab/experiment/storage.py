@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from mcp_lab.errors import InputError
-from mcp_lab.experiment.provenance import code_version, digest
+from mcp_lab.experiment.provenance import code_version, digest, sources
 from mcp_lab.experiment.study import OwnTopology, Study
 
 MANIFEST = "run.json"
@@ -43,18 +43,31 @@ class Manifest(BaseModel):
     study: dict[str, Any]
 
 
+def topology_files(study: Study) -> list[Path]:
+    """The user's code that a study runs. A file that cannot be read is reported when it is loaded."""
+    own = [entry.function for entry in study.topologies.values() if isinstance(entry, OwnTopology)]
+    scripts = [
+        study.folder.resolve() / address.rpartition(":")[0] for address in own if isinstance(address, str)
+    ]
+    return [
+        file
+        for script in scripts
+        for file in sources(script)
+        if os.path.isfile(file) and os.access(file, os.R_OK)
+    ]
+
+
 def describe(study: Study, run_folder: Path) -> Manifest:
-    own = {name: entry.function for name, entry in study.topologies.items() if isinstance(entry, OwnTopology)}
-    functions = [name for name, function in own.items() if callable(function)]
-    files = [function.rpartition(":")[0] for function in own.values() if isinstance(function, str)]
-    home, origin = study.folder.resolve(), None
+    functions = [
+        name for name, entry in study.topologies.items() if callable(getattr(entry, "function", None))
+    ]
+    home, files, origin = study.folder.resolve(), topology_files(study), None
     if files or study.server:
         words = study.server.command if study.server else ()
         origin = Origin(
-            relative=Path(os.path.relpath(home, run_folder.resolve())).as_posix(),
+            relative=_relative(home, run_folder.resolve()),
             absolute=str(home),
-            # A missing file is reported when the topology is loaded.
-            topology_files={file: digest([home / file]) for file in files if os.path.isfile(home / file)},
+            topology_files={_relative(file, home): digest([file]) for file in files},
             server_files=[word for word in words if not os.path.isabs(word) and os.path.isfile(home / word)],
         )
     stored = study.model_dump(mode="json", exclude={"topologies": {name: {"function"} for name in functions}})
@@ -62,6 +75,10 @@ def describe(study: Study, run_folder: Path) -> Manifest:
         format=FORMAT, finished=False, code=code_version(), provenance={},
         origin=origin, python_functions=functions, study=stored,
     )  # fmt: skip
+
+
+def _relative(path: Path, start: Path) -> str:
+    return Path(os.path.relpath(path, start)).as_posix()
 
 
 def read_manifest(path: Path) -> Manifest:

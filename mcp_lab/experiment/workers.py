@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -10,13 +11,14 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 from importlib import import_module
+from itertools import islice
 from multiprocessing import current_process
 
 from mcp_lab.errors import InputError, RunError
 from mcp_lab.experiment.instrument import Instrument, Row
 from mcp_lab.experiment.progress import tell
 from mcp_lab.experiment.provenance import code_version
-from mcp_lab.experiment.study import OwnTopology
+from mcp_lab.experiment.storage import topology_files
 
 Chunk = range
 """Positions in the study's list of (task, trial) pairs."""
@@ -47,10 +49,18 @@ def play_all(
         return
     version = code_version() if scheduler else None  # Other machines have their own installation.
     with _cluster(scheduler) if scheduler else _pool(processes) as executor:
+        futures = (executor.submit(_play_parcel, version, parcel, chunk) for chunk in chunks)
         try:
-            pending = deque(executor.submit(_play_parcel, version, parcel, chunk) for chunk in chunks)
-            while pending:
-                yield pending.popleft().result()
+            # A cluster may grow, so it gets everything. A pool stops cleanly only with a short queue.
+            pending = deque(islice(futures, None if scheduler else 2 * processes))
+            for chunk in chunks:
+                try:
+                    rows = pending.popleft().result()
+                except InputError:
+                    play(instrument, chunk)  # Raises it again here, where the user's file has its name.
+                    raise
+                pending.extend(islice(futures, 1))
+                yield rows
         except (InputError, RunError):
             raise
         except CancelledError as error:
@@ -75,12 +85,13 @@ def _parcel(instrument: Instrument) -> bytes | None:
     """The study with its own topologies loaded: a worker needs no file, and sees no later edit."""
     import cloudpickle  # type: ignore[import-untyped]
 
-    topologies = {
-        name: OwnTopology(function=instrument.topologies[name]) if isinstance(entry, OwnTopology) else entry
-        for name, entry in instrument.study.topologies.items()
-    }
+    files = set(map(str, topology_files(instrument.study)))
+    for module in list(sys.modules.values()):
+        if getattr(module, "__dict__", {}).get("__file__") in files:
+            cloudpickle.register_pickle_by_value(module)
     try:
-        return bytes(cloudpickle.dumps(instrument.study.model_copy(update={"topologies": topologies})))
+        study = instrument.study.model_copy(update={"topologies": {}})
+        return bytes(cloudpickle.dumps((study, instrument.topologies)))
     except Exception as error:
         tell(f"running in one process, since a topology cannot be sent to others: {_first_line(error)}")
         return None
@@ -90,8 +101,9 @@ def _play_parcel(version: str | None, parcel: bytes, chunk: Chunk) -> list[Row]:
     if version and version != code_version():
         raise RunError(f"a worker has mcp-lab {code_version()}, and this run needs {version}")
     if getattr(_worker, "parcel", None) != parcel:
-        _worker.instrument = Instrument(pickle.loads(parcel))
-        _worker.parcel = parcel
+        study, topologies = pickle.loads(parcel)
+        _worker.instrument = Instrument(study)
+        _worker.instrument.topologies, _worker.parcel = topologies, parcel
     return play(_worker.instrument, chunk)
 
 

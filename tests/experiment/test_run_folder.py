@@ -1,0 +1,154 @@
+import errno
+import json
+import os
+from itertools import count
+
+import pandas as pd
+import pytest
+
+from mcp_lab import InputError, RunError, load_study, run, summarise, vary
+from mcp_lab.experiment import runner, storage, workers
+from mcp_lab.experiment.run_folder import CHUNKS, as_csv, claim
+from mcp_lab.topologies import DESIGNS
+
+STUDY = vary(load_study(trials=2), topologies=["single", "pipeline"])
+FILES = ["episodes.parquet", "run.json", "summary.csv"]
+
+
+@pytest.fixture(autouse=True)
+def played(monkeypatch):
+    """The chunks that have been played. STUDY has three."""
+    chunks, play = [], workers.play
+    monkeypatch.setattr(runner, "CHUNK_EPISODES", 8)
+    monkeypatch.setattr(
+        workers, "play", lambda instrument, chunk: chunks.append(chunk) or play(instrument, chunk)
+    )
+    return chunks
+
+
+def head(episodes):
+    return episodes.head()
+
+
+def fill_the_disk(study, out, after_writes, **options):
+    writes = count()
+
+    def fsync(descriptor):
+        if next(writes) >= after_writes:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(RunError, match="No space left"):
+        patch.setattr(os, "fsync", fsync)
+        run(study, out=out, summary=head, **options)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_finished_folder_holds_the_run_and_is_only_read_next_time(tmp_path, played, capsys):
+    episodes = run(STUDY, out=tmp_path, summary=summarise)
+    assert sorted(os.listdir(tmp_path)) == FILES
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "episodes.parquet"), episodes)
+    assert list(pd.read_csv(tmp_path / "summary.csv")["episodes"]) == [12, 12]
+    before = contents(tmp_path)
+    pd.testing.assert_frame_equal(run(STUDY, out=tmp_path, summary=summarise), episodes)
+    assert len(played) == 3 and contents(tmp_path) == before and "already holds" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "writes", range(7)
+)  # The manifest, three chunks, the summary, episodes, the manifest.
+def test_a_full_disk_at_any_write_resumes_from_the_chunks_kept(tmp_path, played, writes):
+    unbroken = run(STUDY)
+    fill_the_disk(STUDY, tmp_path, writes)
+    with pytest.raises(InputError, match="unfinished" if writes else "cannot read"):
+        load_study(tmp_path)
+    played.clear()
+    pd.testing.assert_frame_equal(run(STUDY, out=tmp_path, summary=head), unbroken, check_exact=True)
+    assert len(played) == 3 - min(3, max(0, writes - 1)) and sorted(os.listdir(tmp_path)) == FILES
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:100], lambda data: data.replace(b"single", b"tingle")])
+def test_a_damaged_chunk_is_played_again(tmp_path, played, damage):
+    unbroken = run(STUDY)
+    fill_the_disk(STUDY, tmp_path, 4)
+    chunk = tmp_path / CHUNKS / "4-8.parquet"
+    chunk.write_bytes(damage(chunk.read_bytes()))
+    played.clear()
+    pd.testing.assert_frame_equal(run(STUDY, out=tmp_path), unbroken)
+    assert played == [range(4, 8)]
+
+
+def test_damaged_episodes_are_reported(tmp_path):
+    run(STUDY, out=tmp_path)
+    (tmp_path / "episodes.parquet").write_bytes(b"")
+    with pytest.raises(InputError, match="missing or damaged"):
+        run(STUDY, out=tmp_path)
+
+
+@pytest.mark.parametrize("other", [vary(STUDY, {"seed": 1}), vary(STUDY, topologies=["pipeline", "single"])])
+@pytest.mark.parametrize("finished", [False, True])
+def test_another_study_is_refused_until_asked_and_then_never_mixed_in(tmp_path, other, finished):
+    run(STUDY, out=tmp_path, summary=head) if finished else fill_the_disk(STUDY, tmp_path, 4)
+    (tmp_path / "notes.txt").write_text("mine")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=r"another study.*--overwrite"):
+        run(other, out=tmp_path)
+    assert contents(tmp_path) == before
+    fill_the_disk(other, tmp_path, 2, overwrite=True)
+    assert sorted(os.listdir(tmp_path)) == ["notes.txt", "run.json", CHUNKS]
+    pd.testing.assert_frame_equal(run(other, out=tmp_path, overwrite=True), run(other))
+
+
+@pytest.mark.parametrize("name", ["thesis.txt", "summary.csv", "run.json"])
+def test_a_folder_of_the_users_files_is_never_touched(tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(InputError, match=name):
+        run(STUDY, out=tmp_path, overwrite=True)
+    with pytest.raises(InputError, match="a file is in the way"):
+        run(STUDY, out=tmp_path / name)
+    assert contents(tmp_path) == {tmp_path / name: b"{}"}
+
+
+def test_other_code_does_not_resume(tmp_path, monkeypatch):
+    fill_the_disk(STUDY, tmp_path, 2)
+    monkeypatch.setattr(storage, "code_version", lambda: "9.0+abc")
+    with pytest.raises(InputError, match=r"this is 9\.0\+abc"):
+        run(STUDY, out=tmp_path)
+
+
+@pytest.mark.parametrize("edited", ["own.py", "helper_of_own.py"])
+def test_an_edited_topology_does_not_resume(tmp_path, edited):
+    (tmp_path / "helper_of_own.py").write_text("from mcp_lab.topologies import DESIGNS\n")
+    (tmp_path / "own.py").write_text("from helper_of_own import DESIGNS\nown = DESIGNS['single']\n")
+    study = vary(STUDY, {"folder": tmp_path}, topologies={"own": {"function": "own.py:own"}})
+    fill_the_disk(study, tmp_path / "out", 2)
+    with (tmp_path / edited).open("a") as file:
+        file.write("edited = True\n")
+    with pytest.raises(InputError, match=f"another version of {edited}"):
+        run(study, out=tmp_path / "out")
+
+
+def test_a_python_function_is_stored_by_name_and_never_resumed(tmp_path):
+    study = vary(STUDY, topologies={"own": lambda episode: DESIGNS["single"](episode)})
+    run(study, out=tmp_path)
+    assert json.loads((tmp_path / "run.json").read_text())["python_functions"] == ["own"]
+    with pytest.raises(InputError, match="Python function 'own'"):
+        run(study, out=tmp_path)
+    with pytest.raises(InputError, match="'own' was passed as a Python function"):
+        load_study(tmp_path)
+
+
+def test_one_run_at_a_time(tmp_path):
+    with claim(tmp_path, STUDY, overwrite=False):
+        for _ in range(2):  # A refused run must leave the lock as it was.
+            with pytest.raises(InputError, match="another run is writing"):
+                run(STUDY, out=tmp_path, overwrite=True)
+    assert len(run(STUDY, out=tmp_path)) == 24
+
+
+def test_names_stay_text_and_numbers_stay_numbers():
+    table = pd.DataFrame({"name": ["=1+1", " @x", "-2", "a,b", "a\r=1", ""], "gap": -0.5})
+    cells = ["'=1+1", "' @x", "'-2", '"a,b"', '"a\r=1"', ""]
+    assert as_csv(table).split("\r\n")[1:-1] == [f"{cell},-0.5" for cell in cells]
