@@ -1,0 +1,195 @@
+"""Measures mcp-lab beside its peers and prints a Markdown table. book/manual/speed.md gives the method.
+
+Usage: python tests/benchmarks/run.py [MEASURE]...
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from statistics import median
+
+import loops
+import psutil
+
+from mcp_lab.experiment.provenance import provenance
+
+ROUNDS = 5
+MIB = 2**20
+COMMAND = str(Path(sys.executable).with_name("mcp-lab"))
+SERVERS = (
+    [sys.executable, "-m", "mcp_lab.server"],
+    [sys.executable, str(Path(__file__).with_name("sdk_server.py"))],
+)
+
+
+def medians(measure, subjects, rounds=ROUNDS):
+    """Subjects take turns, so that a slow spell of the machine falls on all of them."""
+    taken = [[measure(subject) for subject in subjects] for _ in range(rounds)]
+    return [median(column) for column in zip(*taken, strict=True)]
+
+
+def at_least(name, found, target, detail):
+    return name, f"{found:.2f}x" if found < 3 else f"{found:.1f}x", f"{target}x", found >= target, detail
+
+
+def at_most(name, found, target, unit, detail=""):
+    return (
+        name,
+        f"{found:,.{2 if found < 10 else 0}f}{unit}",
+        f"under {target:,}{unit}",
+        found <= target,
+        detail,
+    )
+
+
+def calls():
+    def rate(batch):
+        start = time.process_time()
+        return batch() / (time.process_time() - start)
+
+    batches = [loops.ours(), loops.langgraph(), loops.sdk()]
+    medians(rate, batches, rounds=1)
+    ours, graph, sdk = medians(rate, batches)
+    yield at_least("Calls in episodes, against LangGraph", ours / graph, 15, f"{ours:,.0f}/s; {graph:,.0f}/s")
+    yield at_least("Calls in episodes, against the SDK", ours / sdk, 7, f"{ours:,.0f}/s; {sdk:,.0f}/s")
+
+
+@contextmanager
+def connected(server):
+    """One bare client for both servers, after the handshake."""
+    with subprocess.Popen(server, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+
+        def send(**message):
+            process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+            process.stdin.flush()
+            return json.loads(process.stdout.readline())["result"] if "id" in message else None
+
+        client = {"name": "bench", "version": "1"}
+        offer = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
+        send(id=0, method="initialize", params=offer)
+        send(method="notifications/initialized")
+        yield send, psutil.Process(process.pid)
+
+
+def _call(send, plan):
+    for number, (name, arguments) in enumerate(plan, 1):
+        reply = send(id=number, method="tools/call", params={"name": name, "arguments": arguments})
+        assert reply["structuredContent"] and not reply.get("isError")
+    return len(plan)
+
+
+def stdio():
+    def rate(server):
+        with connected(server) as (send, _):
+            _call(send, loops.PLAN * 10)
+            start = time.perf_counter()
+            return _call(send, loops.PLAN * 500) / (time.perf_counter() - start)
+
+    ours, sdk = medians(rate, SERVERS)
+    yield at_least("Calls over stdio, against the SDK", ours / sdk, 6, f"{ours:,.0f}/s; {sdk:,.0f}/s")
+
+
+def start():
+    def seconds(server):
+        begun = time.perf_counter()
+        with connected(server):
+            return time.perf_counter() - begun
+
+    def memory(server):
+        with connected(server) as (send, process):
+            _call(send, loops.PLAN)
+            return process.memory_info().rss / MIB
+
+    ours, sdk = medians(seconds, SERVERS)
+    yield at_least("Server start, against the SDK", sdk / ours, 6, f"{ours:.3f} s; {sdk:.3f} s")
+    ours, sdk = medians(memory, SERVERS, rounds=1)
+    yield at_most("Server memory", ours, 30, " MiB", f"the SDK: {sdk:.0f} MiB")
+
+
+@contextmanager
+def running(arguments):
+    environment = {name: value for name, value in os.environ.items() if name != "MCP_LAB_JOBS"}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        psutil.Popen(
+            [COMMAND, *arguments.split()], cwd=folder, env=environment, stdout=subprocess.DEVNULL
+        ) as process,
+    ):
+        yield process
+        if process.wait():
+            sys.exit(f"mcp-lab {arguments} failed")
+
+
+def timed(arguments):
+    begun = time.perf_counter()
+    with running(arguments):
+        pass
+    return time.perf_counter() - begun
+
+
+def peak_memory(process):
+    """Of the command and its workers together, in MiB."""
+    peak = 0
+    while process.poll() is None:
+        try:
+            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(True))))
+        except psutil.NoSuchProcess:
+            continue
+        time.sleep(0.05)
+    return peak / MIB
+
+
+def jobs():
+    one, two = medians(timed, [f"run --trials 20834 --jobs {count}" for count in (1, 2)], rounds=1)
+    yield at_least("Two jobs against one, 500,000 episodes", one / two, 1.7, f"{two:.0f} s; {one:.0f} s")
+
+
+def million():
+    seconds = []
+    for trials in (4167, 41667):  # 24 episodes a trial
+        begun = time.perf_counter()
+        with running(f"run --trials {trials} --jobs 2 --out results") as process:
+            peak = peak_memory(process)
+        seconds.append(time.perf_counter() - begun)
+    tenth, whole = seconds
+    yield at_most("A million episodes: memory", peak, 1024, " MiB", "workers included")
+    yield at_most("A million against 100,000: time", whole / tenth, 10, "x", f"{whole:.0f} s; {tenth:.1f} s")
+
+
+def commands():
+    help_, run = medians(timed, ["--help", "run"])
+    yield at_most("`mcp-lab --help`", help_, 0.3, " s")
+    yield at_most("`mcp-lab run`", run, 4, " s", "verdict included")
+
+
+def book():
+    yield at_most("`mcp-lab book`", timed("book --jobs 2"), 180, " s", "from nothing")
+
+
+MEASURES = {measure.__name__: measure for measure in (calls, stdio, start, jobs, million, commands, book)}
+
+
+def main(names):
+    if unknown := set(names) - set(MEASURES):
+        sys.exit(f"unknown measure {min(unknown)}; choose from {', '.join(MEASURES)}")
+    timed("run --trials 2")  # Fills the caches of the disk and of bytecode.
+    print("| Measure | Found | Target | Met | Ours; the other's |\n|---|---|---|---|---|", flush=True)
+    for name in names or MEASURES:
+        for title, found, target, met, detail in MEASURES[name]():
+            print(f"| {title} | {found} | {target} | {'yes' if met else 'no'} | {detail} |", flush=True)
+    facts = provenance()
+    peers = f"LangGraph {version('langgraph')} and the official MCP SDK {version('mcp')}"
+    print(f"\nMeasured on {facts['hardware']}, with {facts['python']}, {peers}.")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as cache:
+        if sys.dont_write_bytecode:  # Or every start, ours and the SDK's, would time Python's compiler.
+            os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=cache)
+        main(sys.argv[1:])
