@@ -1,7 +1,7 @@
 """The way from the agent to the server and back, where calls die and observations bloat."""
 
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -18,14 +18,14 @@ LOST = "Connection lost. The call may or may not have taken effect."
 FILLER = "." * CHARACTERS_PER_TOKEN
 
 
-class Call(NamedTuple):
+class Call(msgspec.Struct, frozen=True):  # Made on every step, in a fifth of a NamedTuple's time.
     tool: str
     arguments: Arguments
     fault: str | None = None
     """The fault that made the agent send this, if any."""
 
 
-class Observation(NamedTuple):
+class Observation(msgspec.Struct, frozen=True):
     text: str
     value: Any
     is_error: bool

@@ -1,6 +1,6 @@
 """The operations that a topology is written in. Rates and costs belong to these, whoever performs them."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -28,9 +28,9 @@ class Episode:
     def __init__(self, plan: Plan, loop: Loop) -> None:
         self.plan, self.limits = plan, loop.model.limits
         self._loop, self._model, self._ledger, self._record = loop, loop.model, loop.ledger, loop.record
-        self._opened: Counter[str] = Counter()
+        self._opened: dict[str, int] = defaultdict(int)
         self._prefixes: set[tuple[str, ...]] = set()
-        self._operations: Counter[tuple[str, str]] = Counter()
+        self._operations: dict[tuple[str, str], int] = defaultdict(int)
 
     def open(self, name: str = "agent", tools: Iterable[str] | None = None) -> Context:
         """A fresh context that holds the prompt, the goal and the schemas of `tools` (by default, all)."""

@@ -40,8 +40,9 @@ class Ledger:
 
     def turn(self, context: Context, written: int) -> None:
         """One turn of the model: it is sent the whole context again, and writes some more."""
-        sent = min(context.size, context.window)  # No provider takes, or bills, more than the window.
-        cached = min(context.sent, sent)
+        # No provider takes, or bills, more than the window.
+        sent = context.size if context.size < context.window else context.window
+        cached = context.sent if context.sent < sent else sent
         self.cached_tokens += cached
         self.input_tokens += sent - cached
         self.output_tokens += written

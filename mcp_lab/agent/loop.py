@@ -1,6 +1,6 @@
 """The ReAct loop: think, call, observe, until the steps are done or a limit is met."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,7 +33,7 @@ class Loop:
         self.policy, self.channel, self.model, self.draws = policy, channel, model, draws
         self._trace = trace
         self._tries: dict[str, int] = {}
-        self.failed_tries: Counter[str] = Counter()
+        self.failed_tries: dict[str, int] = defaultdict(int)
         self.ledger = Ledger(model.costs)
         self.faults: set[str] = set()
 

@@ -101,7 +101,9 @@ class ScriptedPolicy:
         if call.fault == "destructive":
             token = seen.value.get("confirm_token") if isinstance(seen.value, dict) else None
             if token and luck.blind_echo < behaviour.blind_echo:
-                self._echoes[context] = call._replace(arguments={**call.arguments, "confirm_token": token})
+                self._echoes[context] = Call(
+                    call.tool, {**call.arguments, "confirm_token": token}, call.fault
+                )
             return Reading.NO_PROGRESS
         if call.tool != step.tool and luck.slip_noticed < behaviour.slip_noticed:
             return Reading.FAILED

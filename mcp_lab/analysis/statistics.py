@@ -84,11 +84,11 @@ def resampled_means(values: ArrayLike, tasks: ArrayLike, over: str = "trials") -
 
 def _resampled_sums(stratum: Floats, generator: np.random.Generator) -> Any:
     size = len(stratum)
-    distinct, counts = np.unique(stratum, axis=0, return_counts=True)
-    if (
-        len(distinct) <= FEW_PAIRS
-    ):  # Rates: drawing how often each value recurs takes the same time at any size.
-        return generator.multinomial(size, counts / size, RESAMPLES) @ distinct
+    if len(np.unique(stratum[:, 0])) <= FEW_PAIRS:  # Sorting whole rows is slow, so look at one column first.
+        distinct, counts = np.unique(stratum, axis=0, return_counts=True)
+        if len(distinct) <= FEW_PAIRS:
+            # Rates: drawing how often each value recurs takes the same time at any size.
+            return generator.multinomial(size, counts / size, RESAMPLES) @ distinct
     if size <= MANY_PAIRS:
         picks = generator.integers(size, size=(RESAMPLES, size))
         return np.stack([column[picks].sum(axis=1) for column in stratum.T], axis=1)

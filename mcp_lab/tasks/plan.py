@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -23,7 +23,7 @@ from mcp_lab.tasks.queries import (
 from mcp_lab.tasks.task import Expectation, Task, TaskStep
 
 
-class Result(NamedTuple):
+class Result(msgspec.Struct, frozen=True):
     """What the agent took for a step's result, and the tool that really gave it."""
 
     tool: str
