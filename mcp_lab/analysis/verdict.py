@@ -107,6 +107,7 @@ def _what_to_measure(doubts: list[Stress]) -> str:
     return (
         f"Measure {worst.parameter}, and give its range under `evidence`: at {worst.value:g} {finding}, "
         f"with a gap of {formats.points(worst.gap)} points."
+        + (" More trials may show one." if worst.gap.value < 0 else "")
         + (f" Also in doubt: {', '.join(others)}." if others else "")
     )
 
