@@ -1,0 +1,41 @@
+"""The mitigations as switches: what each changes in a study, and which assumed effect it works through."""
+
+from typing import Any, NamedTuple
+
+from mcp_lab.experiment.loading import vary
+from mcp_lab.experiment.study import Study
+
+
+class Switch(NamedTuple):
+    mode: str
+    """The fault that it is meant for."""
+    off: dict[str, Any]
+    on: dict[str, Any]
+    assumption: str | None = None
+
+    def studies(self, study: Study) -> tuple[Study, Study]:
+        """The single agent with the switch off, and with it on."""
+        single = vary(study, topologies=["single"])
+        return vary(single, self.off), vary(single, self.off | self.on)
+
+
+def _flag(name: str, mode: str, assumption: str | None = None) -> Switch:
+    return Switch(mode, {f"mitigations.{name}": False}, {f"mitigations.{name}": True}, assumption)
+
+
+_PER_STEP = {"topologies.single.units": "steps"}
+_FRESH = _PER_STEP | {"topologies.single.isolate": True}
+_RESTART = _FRESH | {"topologies.single.dispatches": 3}
+
+SWITCHES = {
+    "Step budget per unit": Switch("loop", {}, _PER_STEP, "behaviour.loop_persists"),
+    "Loop detection": _flag("loop_detection", "loop", "behaviour.loop_resumes"),
+    "Fresh restarts": Switch("loop", {}, _RESTART, "behaviour.loop_carries"),
+    "Fresh contexts": Switch("context", {}, _FRESH),
+    "Truncation": _flag("truncation", "context", "behaviour.truncation_loses"),
+    "Clear schemas": _flag("clear_schemas", "wrong_tool", "behaviour.schema_effect"),
+    "Actionable errors": _flag("actionable_errors", "cascade", "behaviour.hint_effect"),
+    "Journal": _flag("journal", "partial"),
+    "Idempotency keys": _flag("idempotency", "partial", "behaviour.dies_after_effect"),
+    "Gate": _flag("gate", "destructive", "behaviour.blind_echo"),
+}
