@@ -18,6 +18,9 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
+      - uses: actions/setup-node@v4  # for the conformance suite
+        with:
+          node-version: 22
       - run: bash .ci/run
       - uses: actions/upload-pages-artifact@v3
         with:
