@@ -58,7 +58,7 @@ def test_a_finished_folder_holds_the_run_and_is_only_read_next_time(tmp_path, pl
 
 @pytest.mark.parametrize(
     "writes", range(7)
-)  # The manifest, three chunks, the summary, episodes, the manifest.
+)  # The manifest, three chunks, episodes, the summary, the manifest.
 def test_a_full_disk_at_any_write_resumes_from_the_chunks_kept(tmp_path, played, writes):
     unbroken = run(STUDY)
     fill_the_disk(STUDY, tmp_path, writes)
