@@ -70,7 +70,7 @@ class Transcript:
 
     def __init__(self, pattern: re.Pattern[str]) -> None:
         self._pattern, self._episode = pattern, Episode("openai")
-        self._turn, self._spoke_last = 0, False
+        self._turn, self._spoke_last, self._has_ids = 0, False, False
         self._waiting: dict[str, deque[Call]] = {}
         self._latest: deque[Call] = deque()
 
@@ -118,9 +118,12 @@ class Transcript:
             if queue and queue[0].turn != call.turn:
                 queue.clear()
             queue.append(call)
+            self._has_ids = True
 
     def _answer(self, key: Any, result: dict[str, Any], content: Any) -> None:
-        queue = self._waiting.get(str(key), deque()) if key and self._waiting else self._latest
+        queue = self._waiting.get(str(key), deque()) if key and self._has_ids else self._latest
+        if len(queue) == 1:  # A long conversation would otherwise keep a queue for every call.
+            self._waiting.pop(str(key), None)
         while queue:
             if (call := queue.popleft()).error is None:
                 return call.answer(result, content, self._pattern)

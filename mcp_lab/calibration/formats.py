@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
+from zlib import crc32
 
 from mcp_lab.calibration.calls import Call, Episode, Transcript, is_message
 from mcp_lab.calibration.reading import Warn
@@ -68,7 +69,7 @@ class Recogniser:
         if "traj" in record:
             episode.format = "tau-bench"
             if messages and _at(messages[0], "role") == "system":  # Only the policy tells its domains apart.
-                self._domain = str(hash(str(messages[0].get("content"))))
+                self._domain = str(crc32(str(messages[0].get("content")).encode(errors="replace")))
         elif "reward_info" in record:
             episode.format = "tau2-bench"
         facts = record
