@@ -13,7 +13,7 @@ from .transport import ServerError
 
 
 class Stdio:
-    """Starts `command`, with `env` added to this process's environment. The time limit is per request."""
+    """Starts `command`, with `env`, if given, as its whole environment. The time limit is per request."""
 
     def __init__(
         self,
@@ -29,7 +29,7 @@ class Stdio:
         self._timeout_seconds = timeout_seconds
         self._failure: str | None = None
         try:
-            self._process = Process(command, cwd, {**os.environ, **(env or {})})
+            self._process = Process(command, cwd, env)
         except (OSError, ValueError) as error:
             raise ServerError(f"{self._name} could not be started: {error}") from None
 

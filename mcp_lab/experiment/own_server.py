@@ -6,8 +6,8 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -37,16 +37,16 @@ class OwnServer:
         self._env = self._environment()
         self._watch = Watch()
         self._probed: set[str] = set()
-        self._restore()  # An earlier run may have been killed mid-episode.
-        self._start()
-        try:
+        with ExitStack() as opened:
+            opened.enter_context(_termination_unwinds())
+            self._restore()  # An earlier run may have been killed mid-episode.
+            self._start()
+            opened.callback(self._leave)
             self.toolbox = Toolbox(self._listed_tools())
             self._require_consent()
             self._check_spelling(tasks)
-        except BaseException:
-            self.client.close()
-            raise
-        self._watch.writes = self.toolbox.writes
+            self._watch.writes = self.toolbox.writes
+            self._opened = opened.pop_all()
 
     def reset(self, token_seed: int) -> None:
         if self._watch.written and self._server.reset == "restart":
@@ -86,6 +86,9 @@ class OwnServer:
             watch.repeat = {}
 
     def close(self) -> None:
+        self._opened.close()
+
+    def _leave(self) -> None:
         self.client.close()
         if self._watch.written:
             self._watch.reset()
@@ -147,6 +150,18 @@ class OwnServer:
             command = self._command(self._server.reset)
             if problem := _run(command, self._folder, self._env, self._server.timeout_seconds):
                 raise RunError(f"server.reset: `{shlex.join(command)}` {problem}")
+
+
+@contextmanager
+def _termination_unwinds() -> Iterator[None]:
+    """Treat `kill` or a closed terminal as Ctrl-C. Dying on the spot would leave a hung server behind."""
+    with ExitStack() as handlers:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) is signal.SIG_DFL:
+                with suppress(ValueError):  # Only the main thread may handle signals.
+                    signal.signal(number, signal.default_int_handler)
+                    handlers.callback(signal.signal, number, signal.SIG_DFL)
+        yield
 
 
 def _run(command: list[str], folder: Path, env: dict[str, str], seconds: float) -> str | None:

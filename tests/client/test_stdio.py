@@ -58,10 +58,10 @@ say(method="notifications/message")
 say(id=request["id"], method="ping")
 say(id="b", method="roots/list")
 answers = [hear()["result"], hear()["error"]["code"]]
-say(id=request["id"], result={"seen": [*answers, os.environ["EXTRA"], os.environ["PATH"], os.getcwd()]})
+say(id=request["id"], result={"seen": [*answers, os.environ["EXTRA"], os.getenv("HOME"), os.getcwd()]})
 """
     with start(script, cwd=tmp_path, env={"EXTRA": "1"}) as client:
-        assert client.request("ping")["seen"] == [{}, -32601, "1", os.environ["PATH"], str(tmp_path)]
+        assert client.request("ping")["seen"] == [{}, -32601, "1", None, str(tmp_path)]
 
 
 @pytest.mark.parametrize("command", [[], ["no-such-mcp-server"], [__file__ + "\0"]])
