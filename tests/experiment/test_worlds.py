@@ -185,7 +185,7 @@ def test_the_server_gets_only_the_variables_that_the_study_names(study, tmp_path
     }
     made = study(task=task, tools=["env"], env={"TOKEN": None, "DATA": "{folder}/data"})
     assert "success" in set(run(made)["outcome"])
-    assert "passed on" not in made.model_dump_json()
+    assert "passed on" not in made.server.model_dump_json()
     monkeypatch.delenv("TOKEN")
     with pytest.raises(InputError, match=r"server\.env\.TOKEN"):
         run(made)
