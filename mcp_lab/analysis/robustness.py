@@ -64,11 +64,12 @@ def _gap_until_clear(instrument: Instrument, over: str) -> tuple[Estimate, int]:
     """Double the trials until the interval excludes zero, or the study's own number is reached."""
     most = instrument.study.trials
     done, goal = 0, min(most, ceil(FIRST_PAIRS / len(instrument.tasks)))
-    rows = []
+    failed, tasks = [], []  # Not whole rows, of which a gap near zero may take half a million.
     while True:
-        rows += [row for task in instrument.tasks for row in instrument.rows(task, range(done, goal))]
-        failed = [row.outcome != "success" for row in rows]
-        gap = paired_difference(failed[1::2], failed[::2], [row.task for row in rows[::2]], over)
+        for task in instrument.tasks:
+            failed += [row.outcome != "success" for row in instrument.rows(task, range(done, goal))]
+            tasks += [task] * (goal - done)
+        gap = paired_difference(failed[1::2], failed[::2], tasks, over)
         if goal == most or not gap.low <= 0 <= gap.high:
-            return gap, len(rows) // 2
+            return gap, len(tasks)
         done, goal = goal, min(most, 2 * goal)
