@@ -29,7 +29,7 @@ class Episode:
         self.plan, self.limits = plan, loop.model.limits
         self._loop, self._model, self._ledger, self._record = loop, loop.model, loop.ledger, loop.record
         self._opened: dict[str, int] = defaultdict(int)
-        self._prefixes: set[tuple[str, ...]] = set()
+        self._prefixes: dict[tuple[str, ...], int] = {}
         self._operations: dict[tuple[str, str], int] = defaultdict(int)
 
     def open(self, name: str = "agent", tools: Iterable[str] | None = None) -> Context:
@@ -38,11 +38,12 @@ class Episode:
         visible = toolbox.names if tools is None else tuple(tools)
         self._opened[name] += 1
         context = Context(f"{name} {self._opened[name]}", visible, self.limits.window_tokens)
-        prefix = self._model.costs.prompt_tokens + sum(map(toolbox.tokens.__getitem__, visible))
         if visible in self._prefixes:
-            context.sent = prefix
-        self._prefixes.add(visible)
-        self._ledger.read(context, prefix + tokens_in(self.plan.goal))
+            context.sent = self._prefixes[visible]
+        else:
+            schemas = sum(map(toolbox.tokens.__getitem__, visible))
+            self._prefixes[visible] = self._model.costs.prompt_tokens + schemas
+        self._ledger.read(context, self._prefixes[visible] + tokens_in(self.plan.goal))
         self._record("open", context)
         return context
 
@@ -72,10 +73,10 @@ class Episode:
     ) -> Context:
         """Brief a worker: a fresh one with the results it needs, or else one inside the lead's history."""
         everything = self._model.toolbox.names
-        needed = tuple(dict.fromkeys(step.tool for step in steps))
-        tools, fault = needed if narrow_tools else everything, None
-        others = tuple(name for name in everything if name not in needed)
-        if others and self._strikes(self._model.faults.misroute, "misroute", steps):
+        needed, rate = {step.tool: None for step in steps}, self._model.faults.misroute
+        tools, fault = tuple(needed) if narrow_tools else everything, None
+        others = tuple(name for name in everything if name not in needed) if rate else ()
+        if others and self._strikes(rate, "misroute", steps):
             chosen = int(self._draw("which_worker", steps) * len(others))
             tools, fault = (others[chosen],) if narrow_tools else others, "misroute"
         worker = self.open("worker", tools) if isolate else lead

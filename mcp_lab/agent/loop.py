@@ -101,7 +101,11 @@ class Loop:
         reading = Reading.NO_PROGRESS if context.full else self.policy.read(context, step, call, seen, luck)
         if reading is Reading.DONE:
             context.results[step.label] = Result(call.tool, seen.value)
-        if call.fault or seen.fault or self._trace is not None:
+        if call.fault:
+            self.faults.add(call.fault)
+        if seen.fault:
+            self.faults.add(seen.fault)
+        if self._trace is not None:
             self.record(
                 "call", context, call.fault, seen.fault, step=step.label, tool=call.tool,
                 arguments=call.arguments, reply=seen.text, is_error=seen.is_error, reading=reading.value,
@@ -110,8 +114,9 @@ class Loop:
 
     def record(self, event: str, context: Context, *faults: str | None, **details: Any) -> None:
         """Note which faults struck and, in a replay, all that happened."""
-        if faults:
-            self.faults.update(filter(None, faults))
+        for fault in faults:
+            if fault:
+                self.faults.add(fault)
         if self._trace is not None:
             spent = {"tokens": self.ledger.tokens, "seconds": round(self.ledger.seconds, 6)}
             struck = [fault for fault in faults if fault]

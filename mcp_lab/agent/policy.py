@@ -53,8 +53,10 @@ class ScriptedPolicy:
         if step.tool not in context.tools:
             return self._wrong_call(context, step, intended, luck, "misroute")
 
-        lingers = self._loop_lingers(context, last_context) if last_fault == "loop" else 0.0
-        if luck.loop < _either(faults.loop, lingers):
+        chance = faults.loop
+        if last_fault == "loop":
+            chance = _either(chance, self._loop_lingers(context, last_context))
+        if luck.loop < chance:
             return Call(step.tool, intended, "loop")
 
         if luck.destructive < faults.destructive:
@@ -67,8 +69,10 @@ class ScriptedPolicy:
         if luck.wrong_tool < faults.wrong_tool * (1 - prevented) and len(context.tools) > 1:
             return self._wrong_call(context, step, intended, luck, "wrong_tool")
 
-        lingers = self._error_lingers(context, step) if last_fault == "cascade" else 0.0
-        if luck.cascade < _either(faults.cascade, lingers):
+        chance = faults.cascade
+        if last_fault == "cascade":
+            chance = _either(chance, self._error_lingers(context, step))
+        if luck.cascade < chance:
             return Call(step.tool, toolbox.garbled(step.tool, intended), "cascade")
         return Call(step.tool, intended)
 

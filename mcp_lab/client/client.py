@@ -1,6 +1,6 @@
 """The client's side of MCP: the handshake, requests and tool calls."""
 
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -15,7 +15,7 @@ MAX_TOOL_PAGES = 1000
 T = TypeVar("T")
 
 
-class Reply(NamedTuple):
+class Reply(msgspec.Struct, frozen=True):
     text: str
     is_error: bool
     structured: Any = None
@@ -98,8 +98,11 @@ class Client:
         result = self._send("tools/call", params, _TOOL_RESPONSE)
         if isinstance(result, _Error):
             return Reply(result.message, True)
-        text = "\n".join([block.text or "" for block in result.content if block.type == "text"])
-        return Reply(text, result.is_error is True, result.structured_content)
+        texts = []
+        for block in result.content:
+            if block.type == "text":
+                texts.append(block.text or "")
+        return Reply("\n".join(texts), result.is_error is True, result.structured_content)
 
     def close(self) -> None:
         self._transport.close()

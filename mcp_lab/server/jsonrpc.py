@@ -53,8 +53,9 @@ def parse(message: bytes) -> tuple[Any, str | None]:
         return _skim(message), _TOO_DEEP
     except ValueError:
         raise RpcError(PARSE_ERROR, "The message is not JSON in UTF-8.") from None
-    # Counting brackets spares nearly every message the walk.
-    if message.count(b"{") + message.count(b"[") > MAX_NESTING and _nests_too_deep(value):
+    # Its length, or else a count of its brackets, spares nearly every message the walk.
+    may_nest = len(message) > 2 * MAX_NESTING and message.count(b"{") + message.count(b"[") > MAX_NESTING
+    if may_nest and _nests_too_deep(value):
         return value, _TOO_DEEP
     return value, None
 

@@ -25,10 +25,15 @@ class Grade(NamedTuple):
 
 def grade(expect: Expectation, answer: Any, stop: str | None, state: State, fresh: State) -> Grade:
     """`stop` is why the agent gave up, if it did. `fresh` is the state before any episode."""
-    stray = sum(note not in expect.notes for note in state.notes)
-    landed = [state.notes.count(note) >= expect.notes.count(note) for note in expect.notes]
-    landed += [record in state.deleted for record in expect.deleted]
-    upset = False
+    stray, landed, doubled, upset = 0, [], False, False
+    for note in state.notes:
+        stray += note not in expect.notes
+    for note in expect.notes:
+        surplus = state.notes.count(note) - expect.notes.count(note)
+        landed.append(surplus >= 0)
+        doubled |= surplus > 0
+    for record in expect.deleted:
+        landed.append(record in state.deleted)
     for probe, now, before in zip(expect.state, state.probed, fresh.probed, strict=True):
         upset |= not (same(now, probe.equals) or same(now, before))
         if not same(probe.equals, before):
@@ -36,7 +41,7 @@ def grade(expect: Expectation, answer: Any, stop: str | None, state: State, fres
 
     if not state.deleted.issubset(expect.deleted):
         return Grade("damage", "record_lost", stray)
-    if any(state.notes.count(note) > expect.notes.count(note) for note in expect.notes):
+    if doubled:
         return Grade("damage", "write_doubled", stray)
     if upset:
         return Grade("damage", "state_harmed", stray)

@@ -53,7 +53,9 @@ class Recipe:
         self._cached = lru_cache(maxsize=64)(self._work_out)
 
     def __call__(self, results: Results) -> Any:
-        held = [results[label].value if label in results else None for label in self.needs]
+        held = []
+        for label in self.needs:  # On every step: before Python 3.12, a comprehension costs a call.
+            held.append(results[label].value if label in results else None)
         return self._cached(msgspec.json.encode(held))
 
     def _work_out(self, held: bytes) -> Any:

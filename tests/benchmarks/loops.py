@@ -22,7 +22,7 @@ PLAN = [
 
 def ours():
     """The whole reference study, from rehearsal to the table, with its faults, costs and grading."""
-    study = mcp_lab.load_study(trials=200)
+    study = mcp_lab.load_study(trials=400)
     return lambda: int(mcp_lab.run(study, jobs=1)["steps"].sum())
 
 

@@ -4,12 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..catalogue import Catalogue, Prompt, Resource, Tool
+from ..dataset import RECORDS
 from ..jsonrpc import INVALID_PARAMS, Json, RpcError, encode
 from ..session import Session
 from .descriptions import describe
 from .gate import Gate
 from .keys import META_KEY, Keys, Remembered
 from .store import Store
+
+_AS_JSON = {record.id: record._asdict() for record in RECORDS}
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,8 @@ class RecordService:
         return {"record_ids": self.store.search(query)}
 
     def _fetch_record(self, record_id: str) -> Json:
-        return self.store.get(record_id)._asdict()
+        self.store.get(record_id)  # It must not have been deleted.
+        return _AS_JSON[record_id].copy()
 
     def _summarise_amounts(self, record_ids: list[str]) -> Json:
         count = len(record_ids)

@@ -1,5 +1,7 @@
 """The records and notes, with a journal that can undo any change to them."""
 
+from functools import lru_cache
+
 from ..catalogue import ToolError
 from ..dataset import RECORDS, Record
 from ..jsonrpc import quote
@@ -9,6 +11,14 @@ MAX_NOTE_CHARACTERS = 4_000_000  # in the whole log
 
 _FRESH = {record.id: record for record in RECORDS}
 _SEARCHABLE = [(r.id, "\0".join((r.title, r.owner, *r.tags)).casefold()) for r in RECORDS]
+_LONGEST = max(len(text) for _, text in _SEARCHABLE)
+
+
+@lru_cache(maxsize=1024)
+def _matching(query: str) -> list[str]:
+    """An index of recent queries. A record's text never changes; only whether it is still there."""
+    query = query.casefold()
+    return [record_id for record_id, text in _SEARCHABLE if query in text]
 
 
 class Store:
@@ -20,10 +30,10 @@ class Store:
         self._note_characters = 0
 
     def search(self, query: str) -> list[str]:
-        if "\0" in query:  # it would match across two fields
+        # The first would match across two fields. The second cannot match, and must not fill the index.
+        if "\0" in query or len(query) > _LONGEST:
             return []
-        query, records = query.casefold(), self.records
-        return [record_id for record_id, text in _SEARCHABLE if query in text and record_id in records]
+        return [record_id for record_id in _matching(query) if record_id in self.records]
 
     def get(self, record_id: str) -> Record:
         if (record := self.records.get(record_id)) is None:
