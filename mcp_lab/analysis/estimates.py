@@ -5,7 +5,7 @@
 """
 
 from collections.abc import Iterable
-from math import ceil, nan
+from math import ceil, inf, nan
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,11 @@ STATED_EFFECT = 0.02
 
 def arms(episodes: pd.DataFrame, by: str = "topology") -> dict[str, pd.DataFrame]:
     return {str(name): arm for name, arm in episodes.groupby(by, sort=False, observed=True)}
+
+
+def failures(arm: pd.DataFrame) -> pd.Series:
+    """1 for a failure and 0 for a success, by (task, trial)."""
+    return (arm.set_index(["task", "trial"])["outcome"] != "success").astype(int).sort_index()
 
 
 def rate(arm: pd.DataFrame, outcomes: Iterable[str] = FAILURE, over: str = "trials") -> Estimate:
@@ -71,6 +76,22 @@ def ratio(
 def per_success(arm: pd.DataFrame, column: str = "tokens", over: str = "trials") -> Estimate:
     """All that was spent, on failures too, for each success."""
     return _quotient(arm[column], arm["outcome"] == "success", arm, over, alpha_for(1))
+
+
+def per_success_ratio(
+    arm: pd.DataFrame, baseline: pd.DataFrame, column: str, over: str = "trials", comparisons: int = 1
+) -> Estimate:
+    """What the arm spends for each success over what the baseline does, paired."""
+    spent = [side.set_index(["task", "trial"])[column] for side in (arm, baseline)]
+    table = pd.concat([*spent, 1 - failures(arm), 1 - failures(baseline)], axis=1)
+    means = np.vstack([table.mean(), resampled_means(table, table.index.get_level_values("task"), over)]).T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = means[0] / means[2] / (means[1] / means[3])
+    # A resample without a success says nothing either way, so it widens both ends.
+    tail = alpha_for(comparisons) / 2
+    low = np.quantile(np.where(np.isnan(ratios), 0, ratios)[1:], tail, method="nearest")
+    high = np.quantile(np.where(np.isnan(ratios), inf, ratios)[1:], 1 - tail, method="nearest")
+    return Estimate(float(ratios[0]), float(low), float(high))
 
 
 def per_failure_avoided(

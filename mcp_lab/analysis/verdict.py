@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from textwrap import fill
 
 import pandas as pd
-from tqdm import tqdm
 
 from mcp_lab.analysis import formats
 from mcp_lab.analysis.estimates import STATED_EFFECT, arms, gap, per_failure_avoided, trials_needed
@@ -12,6 +11,7 @@ from mcp_lab.analysis.robustness import Stress, stress
 from mcp_lab.analysis.statistics import Estimate
 from mcp_lab.analysis.summary import resampling
 from mcp_lab.errors import InputError
+from mcp_lab.experiment.progress import progress
 from mcp_lab.experiment.study import Study
 
 
@@ -89,10 +89,11 @@ def _compare(study: Study, topology: str, by_name: dict[str, pd.DataFrame]) -> C
             topology, "cannot tell", f"The interval spans {bar}. {remedy}", difference, cost, []
         )
 
-    checks = stress(study, topology, over)
-    stresses = list(
-        tqdm(checks, f"Stressing {topology}", unit=" settings", leave=False, delay=2, disable=None)
-    )
+    stresses = []
+    with progress(f"Stressing {topology}", "settings") as shown:
+        for each in stress(study, topology, over):
+            stresses.append(each)
+            shown.update()
     doubts = sorted((each for each in stresses if each.gap.high >= 0), key=lambda each: -each.gap.value)
     if not doubts:
         reason = f"It exceeds {bar}, and keeps its sign at both ends of every parameter's range."

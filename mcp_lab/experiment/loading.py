@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from mcp_lab.errors import InputError
-from mcp_lab.experiment.storage import MANIFEST, stored_study
+from mcp_lab.experiment.storage.manifest import MANIFEST, stored_study
 from mcp_lab.experiment.study import Study
 from mcp_lab.files import read_yaml
 from mcp_lab.parameters import shown, suggest

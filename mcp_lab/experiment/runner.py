@@ -13,7 +13,7 @@ from mcp_lab.errors import InputError
 from mcp_lab.experiment.instrument import Instrument, Row
 from mcp_lab.experiment.loading import load_study
 from mcp_lab.experiment.progress import progress, tell
-from mcp_lab.experiment.run_folder import RunFolder, claim
+from mcp_lab.experiment.storage.folder import RunFolder, claim
 from mcp_lab.experiment.study import Study
 from mcp_lab.experiment.workers import Chunk, play_all
 

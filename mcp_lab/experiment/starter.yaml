@@ -29,7 +29,7 @@ faults:
 # evidence:
 #   faults.wrong_tool: {range: [10%, 20%]}
 
-limits: {tries: 3, window_tokens: 8000}
+limits: {tries: 3, window_tokens: 8000}                # a small window favours a supervisor: give your own
 prices: {input: 3.00, cached: 0.30, output: 15.00}     # dollars per million tokens
 mitigations: {loop_detection: false, truncation: false}
 

@@ -17,8 +17,8 @@ from multiprocessing import current_process, resource_tracker
 from mcp_lab.errors import InputError, RunError
 from mcp_lab.experiment.instrument import Instrument, Row
 from mcp_lab.experiment.progress import tell
-from mcp_lab.experiment.provenance import code_version
-from mcp_lab.experiment.storage import topology_files
+from mcp_lab.experiment.storage.manifest import topology_files
+from mcp_lab.experiment.storage.provenance import code_version
 
 Chunk = range
 """Positions in the study's list of (task, trial) pairs."""

@@ -84,9 +84,11 @@ def build(
                 YAML().dump(_REPORT, stage / "_toc.yml")
             notebooks = _read_notebooks(stage, report=study is not None)
             episodes = mcp_lab.run(loaded, jobs=jobs)  # first, so that a study's mistakes are named plainly
+            stored = Path(scratch) / "episodes.parquet"  # A user's server is slow, and its replies may vary.
+            episodes.to_parquet(stored)
             executed = execute(
                 notebooks,
-                {**settings, "study": study and str(study)},
+                {**settings, "study": study and str(study), "stored_episodes": str(stored)},
                 root=stage,
                 jobs=jobs or int(os.environ.get("MCP_LAB_JOBS", "").strip() or joblib.cpu_count()),
                 side_by_side=study is None,  # a user's server may have one state, which they would share

@@ -15,7 +15,7 @@ from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 
 from mcp_lab.errors import RunError
-from mcp_lab.publish.notebook import Notebook, normalise, outputs
+from mcp_lab.publish.notebook import Notebook, normalise, outputs, takes
 
 _BLAS_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -35,7 +35,8 @@ def execute(
 
     def run(name: str) -> Notebook:
         started = time.monotonic()
-        notebook = _run(name, notebooks[name], parameters, (root / name).parent, manager)
+        taken = {key: value for key, value in parameters.items() if takes(notebooks[name], key)}
+        notebook = _run(name, notebooks[name], taken, (root / name).parent, manager)
         for output in outputs(notebook):
             if output.get("name") == "stderr":
                 print(f"warning: {name}: {output.text.rstrip()}", file=sys.stderr)

@@ -14,7 +14,7 @@ from mcp_lab.errors import InputError
 
 Notebook = Any  # nbformat's nodes are untyped
 
-PARAMETERS = ("seed", "trials", "study")
+PARAMETERS = ("seed", "trials")
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 _INPUT_TAGS = {"hide-input", "remove-input", "hide-cell", "remove-cell"}
 
@@ -25,12 +25,16 @@ def read(path: Path) -> Notebook:
         notebook = nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
     except (OSError, ValueError, AttributeError, nbformat.ValidationError) as error:
         raise InputError(f"cannot read the notebook {path}: {error}") from error
-    cell = _parameters_cell(notebook)
     for name in PARAMETERS:
-        if cell is None or not _assignment(name).search(cell.source):
+        if not takes(notebook, name):
             raise InputError(f"{path.name} does not set `{name}` in a cell tagged `parameters`")
     notebook.metadata = nbformat.from_dict({"kernelspec": _KERNEL, "language_info": {"name": "python"}})
     return notebook
+
+
+def takes(notebook: Notebook, parameter: str) -> bool:
+    cell = _parameters_cell(notebook)
+    return bool(cell and _assignment(parameter).search(cell.source))
 
 
 def write(notebook: Notebook, path: Path) -> None:

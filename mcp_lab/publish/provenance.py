@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from mcp_lab.experiment.provenance import provenance
-from mcp_lab.experiment.run_folder import as_csv
+from mcp_lab.experiment.storage.folder import as_csv
+from mcp_lab.experiment.storage.provenance import provenance
 from mcp_lab.experiment.study import Study
 
 

@@ -1,6 +1,6 @@
 from mcp_lab import load_study, replay, vary
-from mcp_lab.analysis.timeline import calls
 from mcp_lab.analysis.traces import narrate
+from mcp_lab.chapters.timeline import calls
 from mcp_lab.experiment.examples import alone
 
 STUDY = load_study()

@@ -17,7 +17,7 @@ from statistics import median
 import loops
 import psutil
 
-from mcp_lab.experiment.provenance import provenance
+from mcp_lab.experiment.storage.provenance import provenance
 
 ROUNDS = 5
 MIB = 2**20

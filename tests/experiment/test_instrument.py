@@ -14,7 +14,7 @@ from mcp_lab import load_study, replay, run, vary
 from mcp_lab.agent.toolbox import Toolbox
 from mcp_lab.client import Client, Stdio
 from mcp_lab.experiment.instrument import Instrument
-from mcp_lab.experiment.worlds import RecordWorld
+from mcp_lab.experiment.worlds.records import RecordWorld
 from mcp_lab.server.dataset import RECORDS
 from mcp_lab.tasks.grading import State
 from mcp_lab.topologies import DESIGNS

@@ -8,7 +8,7 @@ import pytest
 
 from mcp_lab import InputError, RunError, load_study, run, summarise, vary
 from mcp_lab.experiment import runner, storage, workers
-from mcp_lab.experiment.run_folder import CHUNKS, as_csv, claim
+from mcp_lab.experiment.storage.folder import CHUNKS, as_csv, claim
 from mcp_lab.topologies import DESIGNS
 
 STUDY = vary(load_study(trials=2), topologies=["single", "pipeline"])

@@ -86,7 +86,7 @@ def test_other_settings_mark_a_broken_claim_and_touch_nothing_else(source, out, 
     ids=["failing cell", "broken claim as published", "broken claim with strict", "rendering warning"],
 )
 def test_a_failed_build_leaves_the_last_good_site(source, out, write_notebook, cell, options, message):
-    imports = "from mcp_lab.analysis.chapter import claim\n" if "claim" in cell else ""
+    imports = "from mcp_lab.analysis.display import claim\n" if "claim" in cell else ""
     write_notebook(source / "notebooks" / "headline.ipynb", imports + cell)
     before = contents(out)
     with pytest.raises(RunError, match=message):

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from mcp_lab.agent.settings import Mitigations
-from mcp_lab.experiment.worlds import RecordWorld
+from mcp_lab.experiment.worlds.records import RecordWorld
 from mcp_lab.tasks.plan import PlanError, Result, rehearse
 from mcp_lab.tasks.task import Task, task_set
 

@@ -3,7 +3,8 @@ from math import inf
 import pandas as pd
 import pytest
 
-from mcp_lab.analysis.guide import choose, leaders, per_success_ratio
+from mcp_lab.analysis.estimates import per_success_ratio
+from mcp_lab.chapters.guide import choose, leaders
 
 
 def arm(failing, dollars):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from mcp_lab.analysis.surrogate import Surrogate
+from mcp_lab.chapters.surrogate import Surrogate
 
 
 def truth(points):

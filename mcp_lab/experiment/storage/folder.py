@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mcp_lab.errors import InputError, RunError
-from mcp_lab.experiment.provenance import provenance
-from mcp_lab.experiment.storage import MANIFEST, Manifest, describe, read_manifest
+from mcp_lab.experiment.storage.manifest import MANIFEST, Manifest, describe, read_manifest
+from mcp_lab.experiment.storage.provenance import provenance
 from mcp_lab.experiment.study import Study
 from mcp_lab.experiment.workers import Chunk
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mcp_lab.analysis.fault_space import claims_hold, distance, estimates, measured_gaps, sample, swings
+from mcp_lab.chapters.fault_space import claims_hold, distance, estimates, measured_gaps, sample, swings
 
 MODES = ("loop", "context", "cascade", "wrong_tool")
 RANGES = {f"faults.{mode}": (0.01, 0.16) for mode in MODES}

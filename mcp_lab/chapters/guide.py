@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mcp_lab.analysis.break_even import failures
-from mcp_lab.analysis.estimates import gap, per_success, rate
-from mcp_lab.analysis.statistics import Estimate, alpha_for, resampled_means
+from mcp_lab.analysis.estimates import gap, per_success, per_success_ratio, rate
+from mcp_lab.analysis.statistics import Estimate
 
 Arms = Mapping[str, pd.DataFrame]
 
@@ -40,22 +39,6 @@ def leaders(arms: Arms, column: str | None = None) -> list[str]:
         return gap(arms[name], arms[best], over="tasks", comparisons=len(rest)).low > 0
 
     return [best, *(name for name in rest if not trails(name))]
-
-
-def per_success_ratio(
-    arm: pd.DataFrame, baseline: pd.DataFrame, column: str, over: str = "trials", comparisons: int = 1
-) -> Estimate:
-    """What the arm spends for each success over what the baseline does, paired."""
-    spent = [side.set_index(["task", "trial"])[column] for side in (arm, baseline)]
-    table = pd.concat([*spent, 1 - failures(arm), 1 - failures(baseline)], axis=1)
-    means = np.vstack([table.mean(), resampled_means(table, table.index.get_level_values("task"), over)]).T
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = means[0] / means[2] / (means[1] / means[3])
-    # A resample without a success says nothing either way, so it widens both ends.
-    tail = alpha_for(comparisons) / 2
-    low = np.quantile(np.where(np.isnan(ratios), 0, ratios)[1:], tail, method="nearest")
-    high = np.quantile(np.where(np.isnan(ratios), inf, ratios)[1:], 1 - tail, method="nearest")
-    return Estimate(float(ratios[0]), float(low), float(high))
 
 
 def choose(arms: Arms) -> Choice:

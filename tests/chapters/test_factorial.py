@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from mcp_lab.analysis.factorial import combined, effect
+from mcp_lab.chapters.factorial import combined, effect
 
 
 def test_every_set_of_factors_is_laid_over_the_base():

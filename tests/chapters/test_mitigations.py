@@ -2,10 +2,10 @@ import pytest
 
 from mcp_lab import load_study, run, vary
 from mcp_lab.agent.settings import Mitigations
-from mcp_lab.analysis.isolation import isolated
-from mcp_lab.analysis.mitigations import SWITCHES
+from mcp_lab.chapters.isolation import isolated
+from mcp_lab.chapters.mitigations import SWITCHES
 from mcp_lab.experiment.instrument import Instrument
-from mcp_lab.experiment.worlds import RecordWorld
+from mcp_lab.experiment.worlds.records import RecordWorld
 from mcp_lab.server.dataset import RECORDS
 
 STUDY = load_study(trials=10)

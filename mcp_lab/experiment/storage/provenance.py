@@ -13,10 +13,10 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 _LIBRARIES = ("mcp-lab", "numpy", "scipy", "pandas")
 _MAKES_EPISODES = (
-    "faults.py", "topologies.py", "agent/*.py", "client/*.py", "experiment/*.py",
+    "faults.py", "topologies.py", "agent/*.py", "client/*.py", "experiment/**/*.py",
     "server/*.py", "server/records/*.py", "tasks/*.py", "tasks/sets/*.yaml",
 )  # fmt: skip
 

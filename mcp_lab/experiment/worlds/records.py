@@ -1,13 +1,10 @@
-"""Where episodes happen: the built-in record server, or a server of the user's."""
+"""The built-in record server, as a world."""
 
 from collections.abc import Callable
-from typing import Protocol
 
 from mcp_lab.agent.settings import Mitigations
 from mcp_lab.agent.toolbox import Toolbox
 from mcp_lab.client import Client, InProcess
-from mcp_lab.experiment.own_server import OwnServer
-from mcp_lab.experiment.study import Study
 from mcp_lab.server.dataset import RECORDS
 from mcp_lab.server.records import Features, RecordService
 from mcp_lab.tasks.grading import State
@@ -15,26 +12,6 @@ from mcp_lab.tasks.plan import PlanError, probe
 from mcp_lab.tasks.task import Expectation
 
 _RECORD_IDS = frozenset(record.id for record in RECORDS)
-
-
-class World(Protocol):
-    client: Client
-    toolbox: Toolbox
-
-    def reset(self, token_seed: int) -> None: ...
-
-    def state(self, expect: Expectation) -> State: ...
-
-    def rule_out(self, rehearsal: Callable[[], object]) -> None:
-        """After a failed episode, raise if the server was to blame. `rehearsal` runs it without faults."""
-
-    def close(self) -> None: ...
-
-
-def open_world(study: Study) -> World:
-    return (
-        OwnServer(study.server, study.folder, study.tasks) if study.server else RecordWorld(study.mitigations)
-    )
 
 
 def features(mitigations: Mitigations) -> Features:

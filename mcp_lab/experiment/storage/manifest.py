@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from mcp_lab.errors import InputError
-from mcp_lab.experiment.provenance import code_version, digest, sources
+from mcp_lab.experiment.storage.provenance import code_version, digest, sources
 from mcp_lab.experiment.study import OwnTopology, Study
 
 MANIFEST = "run.json"

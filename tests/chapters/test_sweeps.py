@@ -1,7 +1,7 @@
 import pandas as pd
 
 from mcp_lab import load_study, run, vary
-from mcp_lab.analysis.sweeps import along, at_settings, on_family
+from mcp_lab.chapters.sweeps import along, at_settings, on_family
 
 STUDY = load_study(trials=4)
 

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import qmc
 
-from mcp_lab.analysis.break_even import failures
-from mcp_lab.analysis.estimates import arms
+from mcp_lab.analysis.estimates import arms, failures
 from mcp_lab.analysis.statistics import Estimate, percentile_interval
-from mcp_lab.analysis.surrogate import Surrogate
+from mcp_lab.chapters.surrogate import Surrogate
 
 Ranges = Mapping[str, tuple[float, float]]
 

@@ -15,8 +15,8 @@ from typing import Any
 from mcp_lab.agent.toolbox import Toolbox
 from mcp_lab.client import Client, Stdio
 from mcp_lab.errors import RunError, StudyError
-from mcp_lab.experiment.steadiness import Watch, WatchedClient
 from mcp_lab.experiment.study import Server
+from mcp_lab.experiment.worlds.steadiness import Watch, WatchedClient
 from mcp_lab.parameters import shown, suggest
 from mcp_lab.tasks.grading import State
 from mcp_lab.tasks.plan import PlanError, probe

@@ -6,6 +6,7 @@ from math import inf, isfinite
 import numpy as np
 import pandas as pd
 
+from mcp_lab.analysis.estimates import failures
 from mcp_lab.analysis.statistics import Estimate, Floats, resampled_means
 
 
@@ -27,11 +28,6 @@ def break_even(
     found, *resampled = (_first_zero(values, curve - lead) for curve in curves)
     low, high = np.quantile(resampled, [0.025, 0.975], method="inverted_cdf")
     return Estimate(found, float(low), float(high))
-
-
-def failures(arm: pd.DataFrame) -> pd.Series:
-    """1 for a failure and 0 for a success, by (task, trial)."""
-    return (arm.set_index(["task", "trial"])["outcome"] != "success").astype(int).sort_index()
 
 
 def in_words(estimate: Estimate, highest: float) -> str:

@@ -4,7 +4,8 @@ import pytest
 
 from mcp_lab import load_study
 from mcp_lab.analysis.statistics import Estimate
-from mcp_lab.calibration import public, reality
+from mcp_lab.calibration import public
+from mcp_lab.chapters import reality
 
 
 def test_the_committed_counts_give_the_published_pass_k():

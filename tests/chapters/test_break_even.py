@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mcp_lab.analysis.break_even import break_even, in_words
 from mcp_lab.analysis.statistics import Estimate
+from mcp_lab.chapters.break_even import break_even, in_words
 
 VALUES = (0, 0.1, 0.2, 0.4)
 

@@ -1,0 +1,1 @@
+"""What only the notebooks need: the experiments and figures of single chapters."""

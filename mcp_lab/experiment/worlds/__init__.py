@@ -1,0 +1,32 @@
+"""Where episodes happen: the built-in record server, or a server of the user's."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from mcp_lab.agent.toolbox import Toolbox
+from mcp_lab.client import Client
+from mcp_lab.experiment.study import Study
+from mcp_lab.experiment.worlds.own_server import OwnServer
+from mcp_lab.experiment.worlds.records import RecordWorld
+from mcp_lab.tasks.grading import State
+from mcp_lab.tasks.task import Expectation
+
+
+class World(Protocol):
+    client: Client
+    toolbox: Toolbox
+
+    def reset(self, token_seed: int) -> None: ...
+
+    def state(self, expect: Expectation) -> State: ...
+
+    def rule_out(self, rehearsal: Callable[[], object]) -> None:
+        """After a failed episode, raise if the server was to blame. `rehearsal` runs it without faults."""
+
+    def close(self) -> None: ...
+
+
+def open_world(study: Study) -> World:
+    return (
+        OwnServer(study.server, study.folder, study.tasks) if study.server else RecordWorld(study.mitigations)
+    )

@@ -1,0 +1,26 @@
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+PACKAGE = ROOT / "mcp_lab"
+
+
+def parts_in_the_manual():
+    page = (ROOT / "book" / "manual" / "architecture.md").read_text(encoding="utf-8")
+    first_cells = re.findall(r"^\| (`[^|]+) \|", page.split("\n## ")[0], re.MULTILINE)
+    return re.findall(r"`(\w+)(?:/|\.py)`", " ".join(first_cells))
+
+
+def test_the_manual_lists_every_part():
+    found = {path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")}
+    assert found - {"__init__"} == set(parts_in_the_manual())
+
+
+def test_each_part_imports_only_those_listed_before_it():
+    order = parts_in_the_manual()
+    for position, part in enumerate(order):
+        for file in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]:
+            imported = re.findall(
+                r"^\s*(?:from|import) mcp_lab\.(\w+)", file.read_text("utf-8"), re.MULTILINE
+            )
+            assert set(imported) <= set(order[: position + 1]), file
