@@ -2,7 +2,7 @@
 PYTHON ?= python3
 PY := .venv/bin/python
 
-.PHONY: book test lint conformance browser wheel bench pins
+.PHONY: book test lint conformance examples browser wheel bench pins
 
 book: .venv/.with-http
 	.venv/bin/mcp-lab book
@@ -18,6 +18,9 @@ lint: .venv/.with-dev
 
 conformance: .venv/.with-dev
 	bash tests/conformance/run
+
+examples: .venv/.with-dev
+	bash examples/run
 
 # Needs Chromium or Chrome, on PATH or named by $CHROMIUM.
 browser: book .venv/.with-browser
@@ -41,6 +44,6 @@ $(PY):
 
 # uv is ten times as fast, but only pip reads pip's own settings, such as a company's index.
 .venv/.with-%: pyproject.toml constraints.txt | $(PY)
-	$(PY) -m uv pip install --quiet --python $(PY) -c constraints.txt -e ".[$*]" \
+	$(PY) -m uv pip install --quiet --compile-bytecode --python $(PY) -c constraints.txt -e ".[$*]" \
 		|| $(PY) -m pip install --quiet -c constraints.txt -e ".[$*]"
 	@touch $@

@@ -5,16 +5,35 @@ parts:
     chapters:
       - file: notebooks/model
       - file: notebooks/server
+      - file: notebooks/taxonomy
       - file: notebooks/validation
   - caption: Results
     chapters:
       - file: notebooks/headline
       - file: notebooks/sweep
+      - file: notebooks/isolation
+      - file: notebooks/mitigations
+      - file: notebooks/mechanisms
+      - file: notebooks/shapes
+      - file: notebooks/coordination
+      - file: notebooks/fault_space
+      - file: notebooks/calibration
+      - file: notebooks/earlier
   - caption: Deciding
     chapters:
+      - file: notebooks/guide
       - file: notebooks/verdict
       - file: book/limitations
   - caption: Manual
     chapters:
+      - file: book/manual/rerun
+      - file: book/manual/own-study
+      - file: book/manual/study-file
+      - file: book/manual/own-topology
+      - file: book/manual/calibration
+      - file: book/manual/runs
       - file: book/manual/server
+      - file: book/manual/reference
+      - file: book/manual/speed
+      - file: book/manual/architecture
       - file: book/provenance
