@@ -10,4 +10,4 @@ class StudyError(InputError):
 
 
 class RunError(RuntimeError):
-    """Valid input that could not be carried out, as with a dead server or a full disk. The command exits 1."""
+    """Valid input that could not be carried out: a dead server, or a full disk. The command exits 1."""

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from mcp_lab import InputError, RunError, load_study, run, summarise, vary
-from mcp_lab.experiment import runner, storage, workers
+from mcp_lab.experiment import runner, workers
 from mcp_lab.experiment.storage.folder import CHUNKS, as_csv, claim
 from mcp_lab.topologies import DESIGNS
 
@@ -113,7 +113,7 @@ def test_a_folder_of_the_users_files_is_never_touched(tmp_path, name):
 
 def test_other_code_does_not_resume(tmp_path, monkeypatch):
     fill_the_disk(STUDY, tmp_path, 2)
-    monkeypatch.setattr(storage, "code_version", lambda: "9.0+abc")
+    monkeypatch.setattr("mcp_lab.experiment.storage.manifest.code_version", lambda: "9.0+abc")
     with pytest.raises(InputError, match=r"this is 9\.0\+abc"):
         run(STUDY, out=tmp_path)
 
