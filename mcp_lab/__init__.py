@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from mcp_lab.agent.episode import Ending, Episode
+    from mcp_lab.analysis.running import run
     from mcp_lab.analysis.summary import summarise
     from mcp_lab.analysis.verdict import decide
     from mcp_lab.errors import InputError, RunError
     from mcp_lab.experiment.loading import load_study, vary
     from mcp_lab.experiment.replaying import replay
-    from mcp_lab.experiment.runner import run
     from mcp_lab.experiment.study import Study
 
 __all__ = [
@@ -36,7 +36,7 @@ _HOMES = {
     "decide": "analysis.verdict",
     "load_study": "experiment.loading",
     "replay": "experiment.replaying",
-    "run": "experiment.runner",
+    "run": "analysis.running",
     "summarise": "analysis.summary",
     "vary": "experiment.loading",
 }

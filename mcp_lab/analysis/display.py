@@ -30,7 +30,7 @@ _NO_MATHS = "tex2jax_ignore mathjax_ignore"  # or Jupyter reads two prices as a 
 _QUANTITY = re.compile(r"[-+\u2212<>~$\[(]*\d")
 _LONG_CELL = 28  # characters; longer cells wrap
 _CSS_PIXELS_PER_INCH = 96
-_SMALLEST_SCALE = 0.48  # on a phone, a figure up to 7 inches wide fits; a wider one scrolls, to stay legible
+_SMALLEST_SCALE = 0.75  # on a phone a figure scrolls sideways, since any smaller its text is not legible
 
 
 def number(name: str, value: float | str, format: str | None = None) -> None:

@@ -116,6 +116,8 @@ def trials_needed(
 def _quotient(above: pd.Series, below: pd.Series, arm: pd.DataFrame, over: str, alpha: float) -> Estimate:
     if not below.sum():
         return Estimate(nan, nan, nan)
+    if not above.any():
+        return Estimate(0.0, 0.0, 0.0)
     means = resampled_means(np.column_stack([above, below]), _tasks(arm), over)
     with np.errstate(divide="ignore", invalid="ignore"):
         low, high = np.quantile(means[:, 0] / means[:, 1], [alpha / 2, 1 - alpha / 2], method="nearest")

@@ -84,13 +84,16 @@ def failures_against_cost(summary: pd.DataFrame) -> Figure:
     for _, row in summary.iterrows():
         name, x, y = row["topology"], estimate_in(row, "tokens"), estimate_in(row, "failure_rate")
         axes.plot([x.low, x.high], [y.value] * 2, [x.value] * 2, [y.low, y.high], color=colour(name))
-        axes.plot(x.value, y.value, marker(name), color=colour(name), markersize=8, label=name)
+        axes.plot(x.value, y.value, marker(name), color=colour(name), markersize=8)
     axes.set(xlabel="Tokens per run", ylabel="Failure rate")
     axes.set_xlim(0, summary["tokens_high"].max() * 1.1)
     axes.set_ylim(0, summary["failure_rate_high"].max() * 1.15)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(loc="outside right upper", frameon=False)
+    # By hand, since matplotlib leaves out a label that starts with an underscore.
+    legend = figure.legend(axes.lines[2::3], ["?"] * len(summary), loc="outside right upper", frameon=False)
+    for text, name in zip(legend.get_texts(), summary["topology"], strict=True):
+        text.set_text(name)
     return figure
 
 

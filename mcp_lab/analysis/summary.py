@@ -8,8 +8,8 @@ from mcp_lab.analysis import formats
 from mcp_lab.analysis.estimates import STATED_EFFECT, arms, gap, mean, per_success, rate, ratio, trials_needed
 from mcp_lab.analysis.statistics import Estimate
 from mcp_lab.errors import InputError
+from mcp_lab.experiment.instrument import Row
 from mcp_lab.experiment.study import Study
-from mcp_lab.parameters import suggest
 from mcp_lab.tasks.grading import OUTCOMES
 
 ENOUGH_TASKS = 30
@@ -21,15 +21,28 @@ def resampling(study: Study) -> str:
     return "tasks" if only_families and sum(f.count for f in study.families) >= ENOUGH_TASKS else "trials"
 
 
-def summarise(episodes: pd.DataFrame, baseline: str | None = None, over: str = "trials") -> pd.DataFrame:
+def arms_of(study: Study, episodes: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Each topology's episodes, once they are seen to be the study's and to pair up."""
+    if not (isinstance(study, Study) and isinstance(episodes, pd.DataFrame)):
+        raise InputError("expected a study, and then the DataFrame that `run` gave for it")
+    if missing := [column for column in Row._fields if column not in episodes]:
+        raise InputError(f"the episodes lack the column '{missing[0]}'; pass whole rows from `run`")
+    by_name = arms(episodes)
+    if set(by_name) != set(study.topologies):
+        found = ", ".join(by_name) or "nothing"
+        raise InputError(f"the episodes are of {found}, and the study is of {', '.join(study.topologies)}")
+    pairs = len(episodes[["task", "trial"]].drop_duplicates())
+    if any(len(arm) != pairs or arm.duplicated(["task", "trial"]).any() for arm in by_name.values()):
+        raise InputError("every topology must have the same (task, trial) pairs, once each")
+    return by_name
+
+
+def summarise(study: Study, episodes: pd.DataFrame) -> pd.DataFrame:
     """One row per topology. `_low` and `_high` bound a 95% interval, adjusted for the gaps as a family.
 
-    `baseline` defaults to the first topology. With `over="tasks"`, intervals resample whole tasks.
+    The episodes may be those of some tasks or trials only.
     """
-    by_name = arms(episodes)
-    baseline = baseline or next(iter(by_name))
-    if baseline not in by_name:
-        raise InputError(f"the baseline '{baseline}' is not in these episodes; {suggest(baseline, by_name)}")
+    by_name, baseline, over = arms_of(study, episodes), study.baseline, resampling(study)
     base, rows = by_name[baseline], []
     for name, arm in by_name.items():
         estimates = {

@@ -6,10 +6,10 @@ from textwrap import fill
 import pandas as pd
 
 from mcp_lab.analysis import formats
-from mcp_lab.analysis.estimates import STATED_EFFECT, arms, gap, per_failure_avoided, trials_needed
+from mcp_lab.analysis.estimates import STATED_EFFECT, gap, per_failure_avoided, trials_needed
 from mcp_lab.analysis.robustness import Stress, stress
 from mcp_lab.analysis.statistics import Estimate
-from mcp_lab.analysis.summary import resampling
+from mcp_lab.analysis.summary import arms_of, resampling
 from mcp_lab.errors import InputError
 from mcp_lab.experiment.progress import progress
 from mcp_lab.experiment.study import Study
@@ -61,9 +61,12 @@ class Verdict:
 
 def decide(study: Study, episodes: pd.DataFrame) -> Verdict:
     """The verdict on a study's episodes. A gain that looks large enough is run again under stress."""
-    by_name = arms(episodes)
-    if set(by_name) != set(study.topologies) or len(by_name) < 2:
-        raise InputError("a verdict needs a study with two or more topologies, and that study's episodes")
+    by_name = arms_of(study, episodes)
+    if len(by_name) < 2:
+        raise InputError("a verdict needs a study with two or more topologies")
+    tasks = {task.id for task in study.all_tasks()}
+    if set(episodes["task"].unique()) != tasks or len(by_name[study.baseline]) != len(tasks) * study.trials:
+        raise InputError("a verdict needs all of the study's episodes, and these have other tasks or trials")
     comparisons = [_compare(study, name, by_name) for name in study.topologies if name != study.baseline]
     for decision in ("switch", "cannot tell"):
         if found := [each for each in comparisons if each.decision == decision]:
@@ -96,7 +99,7 @@ def _compare(study: Study, topology: str, by_name: dict[str, pd.DataFrame]) -> C
             shown.update()
     doubts = sorted((each for each in stresses if each.gap.high >= 0), key=lambda each: -each.gap.value)
     if not doubts:
-        reason = f"It exceeds {bar}, and keeps its sign at both ends of every parameter's range."
+        reason = f"It exceeds {bar}, and keeps its sign across the range of every fault and behaviour."
         return Comparison(topology, "switch", reason, difference, cost, stresses)
     return Comparison(topology, "cannot tell", _what_to_measure(doubts), difference, cost, stresses)
 
@@ -106,7 +109,7 @@ def _what_to_measure(doubts: list[Stress]) -> str:
     others = [name for name in dict.fromkeys(each.parameter for each in doubts) if name != worst.parameter]
     finding = "the gain turns into a loss" if worst.gap.low > 0 else "these trials show no gain"
     return (
-        f"Measure {worst.parameter}, and give its range under `evidence`: at {worst.value:g} {finding}, "
+        f"Measure {worst.parameter}, and state its range as evidence: at {worst.value:g} {finding}, "
         f"with a gap of {formats.points(worst.gap)} points."
         + (" More trials may show one." if worst.gap.value < 0 else "")
         + (f" Also in doubt: {', '.join(others)}." if others else "")

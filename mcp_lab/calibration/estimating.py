@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mcp_lab.analysis.statistics import Estimate
 from mcp_lab.calibration.measures import Measure
-from mcp_lab.faults import Behaviour
+from mcp_lab.faults import Behaviour, Faults
 
 FEWEST_EVENTS = 10
 FEWEST_STICKY_TASKS = 10
@@ -29,6 +29,8 @@ class Parameter(NamedTuple):
     events: int
     out_of: int
     note: str
+    ruled_out_by: Estimate | None = None
+    """For a rate that stays assumed: the traces' interval, if it lies wholly below the assumed value."""
 
 
 def estimate(measures: Mapping[str, Measure]) -> dict[str, Parameter]:
@@ -62,7 +64,12 @@ def estimate(measures: Mapping[str, Measure]) -> dict[str, Parameter]:
     for key, (name, proxy) in SOURCES.items():
         events, out_of = (round(measures[name].events), measures[name].out_of) if name in measures else (0, 0)
         note = f"From {name}, a proxy for {proxy}." if key in found else "Too few events or tasks to measure."
-        parameters[key] = Parameter(found.get(key), events, out_of, note)
+        bound = seen.get(name) if key.startswith("faults.") and key not in found else None
+        if bound and bound.high < getattr(Faults(), key.removeprefix("faults.")):
+            note = f"Too few events, yet enough to rule this rate out: try --set {key}={bound.value:.2g}."
+        else:
+            bound = None
+        parameters[key] = Parameter(found.get(key), events, out_of, note, bound)
     return parameters
 
 

@@ -32,13 +32,15 @@ def study_data(parameters: Mapping[str, Parameter]) -> dict[str, Any]:
         data |= {"trials": 100, "task_sets": ["lookups"]}
     data["topologies"] = ["single", "supervisor", "pipeline", "reflexive"]
     evidence: dict[str, Any] = {}
-    for key, (estimate, events, out_of, note) in parameters.items():
+    for key, (estimate, events, out_of, note, ruled_out_by) in parameters.items():
         basis: dict[str, Any] = {"basis": "assumed"}
         if estimate:
             section, name = key.split(".")
             least = int(name == "bloat_tokens")
             data.setdefault(section, {})[name] = estimate.value
             basis = {"basis": "measured", "range": _pair(max(least, estimate.low), estimate.high)}
+        elif ruled_out_by:  # So that no verdict rests on a fault that this agent does not show.
+            basis["range"] = _pair(round(ruled_out_by.low, 6), getattr(Faults(), key.removeprefix("faults.")))
         evidence[key] = basis | {"events": events, "out_of": out_of, "note": note}
     wrong_tool = {"basis": "assumed", "range": _pair(0, 2 * Faults().wrong_tool), "note": _OVERLAP}
     return data | {"evidence": evidence | {"faults.wrong_tool": wrong_tool}}

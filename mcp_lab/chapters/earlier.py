@@ -23,7 +23,7 @@ CLAIMS = {
     4: "From half to double the rates, the order is reflexive, pipeline, supervisor, single",
     5: "The gaps narrow as faults rise",
     6: "Isolating units of work, not supervising them, cures loops and full contexts",
-    7: "Fresh contexts make cascades worse",
+    7: "Supervisor and pipeline are both worse than the single agent at cascades",
     8: "No topology cures wrong tools, cascades, partial failures or unasked deletion",
 }
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import binom, nbinom
 
+from mcp_lab.analysis.running import run
 from mcp_lab.analysis.statistics import Estimate, alpha_for, paired_difference, wilson
 from mcp_lab.chapters.description import planned_steps
 from mcp_lab.experiment.loading import vary
-from mcp_lab.experiment.runner import run
 from mcp_lab.experiment.study import Study
 
 

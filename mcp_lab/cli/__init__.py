@@ -26,6 +26,9 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("mcp-lab: interrupted", file=sys.stderr)
         return 128 + signal.SIGINT
-    except BrokenPipeError:
+    except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the last flush fails again.
+        if not isinstance(error, BrokenPipeError):
+            print(f"mcp-lab: {error}", file=sys.stderr)
+            return 1
     return 0

@@ -34,6 +34,7 @@ class _Parser(ArgumentParser):
 
 def build() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     parser = _Parser(prog="mcp-lab", description="How often each agent topology fails, and at what cost.")
+    parser.add_argument("--version", action="store_true", help="print the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, purpose: str, *shared: str) -> Any:
@@ -87,12 +88,30 @@ def build() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
 
 def parse(argv: list[str]) -> Namespace:
     parser, commands = build()
+    if argv == ["--version"]:
+        from mcp_lab.experiment.storage.provenance import code_version
+
+        print(f"mcp-lab {code_version()}")
+        raise SystemExit
     arguments, unknown = parser.parse_known_args(argv)
+    _refuse_several_values(arguments, argv)
     if unknown:
-        command = commands[arguments.command]
-        nearest = get_close_matches(unknown[0].split("=")[0], command._option_string_actions, n=1)
+        command, option = commands[arguments.command], unknown[0].split("=")[0]
+        if any(option in other._option_string_actions for other in commands.values()):
+            raise InputError(f"`{arguments.command}` has no {option} (see {command.prog} --help)")
+        nearest = get_close_matches(option, command._option_string_actions, n=1)
         hint = f"; did you mean {nearest[0]}?" if nearest else f" (see {command.prog} --help)"
         raise InputError(f"unknown argument '{unknown[0]}'{hint}")
     if getattr(arguments, "jobs", None) is not None and arguments.jobs < 1:
         raise InputError(f"--jobs must be at least 1, not {arguments.jobs}")
+    if not 0 <= (getattr(arguments, "http", None) or 0) <= 65535:
+        raise InputError(f"--http takes a port from 0 to 65535, not {arguments.http}")
     return arguments
+
+
+def _refuse_several_values(arguments: Namespace, argv: list[str]) -> None:
+    """In `--topology a b`, argparse takes `b` for the study."""
+    study = getattr(arguments, "study", None)
+    for option, _, second in zip(argv, argv[1:], argv[2:], strict=False):
+        if option in ("--topology", "--set") and study == Path(second) and not study.exists():
+            raise InputError(f"there is no study '{second}'; to give {option} another value, repeat {option}")

@@ -5,10 +5,15 @@ from argparse import Namespace
 
 from mcp_lab.analysis.traces import narrate
 from mcp_lab.cli.studies import study_from
+from mcp_lab.experiment.progress import tell
 from mcp_lab.experiment.replaying import replay
+from mcp_lab.experiment.storage.manifest import MANIFEST
 
 
 def main(arguments: Namespace) -> None:
     study = study_from(arguments)
     episode = replay(study, arguments.topology, arguments.task, arguments.trial)
+    stored = arguments.study and (arguments.study / MANIFEST).exists()
+    if stored and (arguments.topology not in study.topologies or arguments.trial >= study.trials):
+        tell(f"{arguments.study} holds no such row, so this episode is a new one")
     print(json.dumps(episode, indent=2) if arguments.json else narrate(episode, study))

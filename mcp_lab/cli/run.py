@@ -4,29 +4,22 @@ import json
 from argparse import Namespace
 
 import msgspec
-import pandas as pd
 
-from mcp_lab.analysis.summary import headline_table, resampling, summarise
+from mcp_lab.analysis.running import run
+from mcp_lab.analysis.summary import headline_table, summarise
 from mcp_lab.analysis.verdict import Verdict, decide
 from mcp_lab.cli.studies import study_from
 from mcp_lab.errors import InputError
-from mcp_lab.experiment.loading import vary
-from mcp_lab.experiment.runner import run
 
 
 def main(arguments: Namespace) -> None:
-    study = vary(study_from(arguments), topologies=arguments.topology)
+    study = study_from(arguments, arguments.topology)
     if arguments.overwrite and not arguments.out:
         raise InputError("--overwrite needs --out DIR")
-    summaries = []
-
-    def summary_of(episodes: pd.DataFrame) -> pd.DataFrame:
-        summaries.append(summarise(episodes, study.baseline, resampling(study)))
-        return summaries[0]
-
-    options = {name: vars(arguments)[name] for name in ("jobs", "scheduler", "out", "overwrite")}
-    episodes = run(study, **options, summary=summary_of)
-    summary = summaries[0] if summaries else summary_of(episodes)
+    episodes = run(
+        study, **{name: vars(arguments)[name] for name in ("jobs", "scheduler", "out", "overwrite")}
+    )
+    summary = summarise(study, episodes)
     if not arguments.json:
         print(
             f"{study.name}: {len(episodes):,} simulated episodes at seed {study.seed}, with 95% intervals.\n"

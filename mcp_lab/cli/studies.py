@@ -4,11 +4,12 @@ from argparse import Namespace
 
 from mcp_lab.errors import InputError
 from mcp_lab.experiment.loading import load_study, vary
+from mcp_lab.experiment.progress import tell
 from mcp_lab.experiment.study import Study
 from mcp_lab.files import parse_yaml
 
 
-def study_from(arguments: Namespace) -> Study:
+def study_from(arguments: Namespace, topologies: list[str] | None = None) -> Study:
     given = vars(arguments)
     settings = {}
     for assignment in given.get("set", ()):
@@ -16,5 +17,13 @@ def study_from(arguments: Namespace) -> Study:
         if not (equals and key.strip() and value.strip()):
             raise InputError(f"--set takes KEY=VALUE, such as faults.loop=0.1, not {assignment!r}")
         settings[key.strip()] = parse_yaml(value, f"--set {key}")
-    study = load_study(arguments.study, seed=given.get("seed"), trials=given.get("trials"))
-    return vary(study, settings) if settings else study
+    for key in ("seed", "trials"):
+        if key in settings and given.get(key) is not None:
+            raise InputError(f"--{key} and --set {key} are the same setting; give one")
+    loaded = load_study(arguments.study, seed=given.get("seed"), trials=given.get("trials"))
+    # The baseline may be a topology that only --topology brings in.
+    baseline = {key: settings.pop(key) for key in ["verdict.baseline"] if key in settings}
+    study = vary(vary(loaded, settings, topologies=topologies), baseline)
+    if not baseline and loaded.verdict.baseline not in (None, study.baseline) and len(study.topologies) > 1:
+        tell(f"the study's baseline, {loaded.baseline}, is left out, so {study.baseline} takes its place")
+    return study

@@ -61,9 +61,11 @@ def _episodes(instrument: Instrument) -> Iterator[tuple[Row, list[Event]]]:
 
 
 def _dullness(row: Row, trace: list[Event]) -> int:
-    """0 if the fault did its worst, 1 if it missed the store that it threatens, 2 if the run succeeded."""
+    """0 if the fault did its worst, 1 if it failed the run in some milder way, 2 if the run succeeded."""
     if row.outcome == "success":
         return 2
+    if row.faults == "wrong_tool":
+        return int(row.outcome != "wrong")
     reached_store = row.outcome == "damage" or any(event["event"] == "rollback" for event in trace)
     return int(row.faults in WRITE_MODES and not reached_store)
 

@@ -47,6 +47,8 @@ def load_study(
         source /= MANIFEST
     elif source.is_dir():
         source /= "study.yaml"
+    elif source.suffix in (".parquet", ".csv"):
+        raise InputError(f"{source} holds results, not a study; name the run's folder, {source.parent}")
     data = stored_study(source) if source.name == MANIFEST else read_yaml(source)
     if not isinstance(data, dict):
         raise InputError(f"{source}: a study is `key: value` lines; `mcp-lab init DIR` writes an example")

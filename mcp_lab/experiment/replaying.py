@@ -1,5 +1,6 @@
 """Playing one episode again, with its trace."""
 
+from numbers import Integral
 from typing import Any
 
 from mcp_lab.agent.loop import Event
@@ -11,9 +12,9 @@ from mcp_lab.experiment.study import Study
 
 def replay(study: Study, topology: str, task: str, trial: int) -> dict[str, Any]:
     """The episode's row as a dict, and under "trace" a list of all that happened in it."""
-    if isinstance(trial, bool) or not isinstance(trial, int) or trial < 0:
+    if isinstance(trial, bool) or not isinstance(trial, Integral) or trial < 0:
         raise InputError(f"trial: expected a whole number from 0, not {trial!r}")
     trace: list[Event] = []
     with Instrument(vary(study, topologies=[topology])) as instrument:
-        row = instrument.play(topology, instrument.draws(task, trial), trace)
+        row = instrument.play(topology, instrument.draws(str(task), int(trial)), trace)
     return {**row._asdict(), "trace": trace}

@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from mcp_lab.errors import InputError
 from mcp_lab.experiment.instrument import Instrument, Row
-from mcp_lab.experiment.loading import load_study
 from mcp_lab.experiment.progress import progress, tell
 from mcp_lab.experiment.storage.folder import RunFolder, claim
 from mcp_lab.experiment.study import Study
@@ -24,22 +23,15 @@ _TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64()}
 _SCHEMA = pa.schema({name: _TYPES[kind] for name, kind in get_type_hints(Row).items()})
 
 
-def run(
-    study: Study | None = None,
-    *,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    out: str | os.PathLike[str] | None = None,
-    overwrite: bool = False,
-    summary: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
+def play_study(
+    study: Study,
+    jobs: int | None,
+    scheduler: str | None,
+    out: str | os.PathLike[str] | None,
+    overwrite: bool,
+    summarise: Callable[[Study, pd.DataFrame], pd.DataFrame],
 ) -> pd.DataFrame:
-    """One row per episode, in the order task, trial, topology. Without a study, the reference study.
-
-    `jobs` is the most processes to use: by default $MCP_LAB_JOBS, or else one per core. `scheduler` is the
-    address of a Dask cluster to use instead. `out` is a folder to store the run in, and to resume it from;
-    `overwrite` replaces an earlier run there, and `summary`, such as `summarise`, makes its summary.csv.
-    """
-    study = study or load_study()
+    """The work of `mcp_lab.run`. `summarise` is passed in, since estimates come after episodes."""
     if not isinstance(study, Study):
         raise InputError(f"run takes a study, such as load_study(PATH) gives, not {study!r:.80}")
     jobs, scheduler = _where(study, jobs, scheduler)
@@ -50,7 +42,7 @@ def run(
             tell(f"{out} already holds this run, so it is only read; --overwrite would run it again")
         table = folder.episodes() if folder.finished else _play(study, jobs, scheduler, folder)
         episodes = table.to_pandas()
-        folder.finish(table, summary(episodes) if summary else None)
+        folder.finish(table, summarise(study, episodes))
     return episodes
 
 

@@ -47,7 +47,7 @@ mitigations: {loop_detection: false, truncation: false}
 
 # `for_each`, `$from` and `answer` are JMESPath queries over the replies of earlier steps.
 tasks:
-  - id: sales-travel
+  - id: my-first-task
     goal: What did the sales team spend on travel?
     steps:
       - id: found

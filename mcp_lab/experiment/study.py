@@ -124,7 +124,10 @@ def _read_topology(entry: Any) -> Design | OwnTopology:
         switches = dict(entry)
         base = str(switches.pop("base"))
         if base not in DESIGNS:
-            raise ValueError(f"unknown topology '{base}'; {suggest(base, DESIGNS)}")
+            several = "for several, write [a, b] in a study, or repeat --topology"
+            raise ValueError(
+                f"unknown topology '{base}'; {several if ',' in base else suggest(base, DESIGNS)}"
+            )
         entry = {**DESIGNS[base].model_dump(), **switches}
     return Design.model_validate(entry)
 

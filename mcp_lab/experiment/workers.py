@@ -144,7 +144,7 @@ def _cluster(address: str) -> Iterator[Executor]:
     try:
         dask = import_module("distributed")
     except ImportError:
-        raise InputError("a scheduler needs Dask. In the checkout, run: pip install '.[dask]'") from None
+        raise RunError("a scheduler needs Dask. In the checkout, run: pip install -e '.[dask]'") from None
     try:
         client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except ValueError:

@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         from . import http
     except ModuleNotFoundError as error:
-        return _fail(f"--http needs {error.name}. In the checkout, run: pip install '.[http]'")
+        return _fail(f"--http needs {error.name}. In the checkout, run: pip install -e '.[http]'")
     try:
         http.serve(service.catalogue, port)
     except OSError as error:

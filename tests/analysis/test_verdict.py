@@ -72,5 +72,5 @@ def test_too_few_trials_say_how_many_would_settle_it():
 
 
 def test_episodes_of_another_study_are_refused():
-    with pytest.raises(InputError, match="that study's episodes"):
+    with pytest.raises(InputError, match="and the study is of"):
         decide(study(), run(study(trials=2, rival="pipeline")))

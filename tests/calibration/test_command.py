@@ -50,3 +50,12 @@ def test_no_episode_is_an_error_and_writes_nothing(tmp_path, capsys):
     (tmp_path / "other.json").write_text('{"a": 1}')
     assert main(["calibrate", str(tmp_path), "--out", str(tmp_path / "study.yaml")]) == 2
     assert "no episode found" in capsys.readouterr().err and not (tmp_path / "study.yaml").exists()
+
+
+def test_an_assumed_onset_that_the_logs_rule_out_is_tried_at_zero(tmp_path, chat, capsys):
+    episode = chat(*(("read", {"page": page}, "fine") for page in range(5)))
+    (tmp_path / "log.jsonl").write_text(f"{json.dumps({'messages': episode})}\n" * 100)
+    assert main(["calibrate", str(tmp_path / "log.jsonl"), "--out", str(tmp_path / "study.yaml")]) == 0
+    assert "--set faults.loop=0" in capsys.readouterr().out
+    study = load_study(tmp_path / "study.yaml")
+    assert (study.evidence["faults.loop"].basis, study.stated_range("faults.loop")) == ("assumed", (0, 0.02))

@@ -1,6 +1,8 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -50,3 +52,57 @@ def test_help_imports_no_scientific_library():
 
 def test_every_public_name_resolves():
     assert [getattr(mcp_lab, name).__name__ for name in mcp_lab.__all__] == mcp_lab.__all__
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("run --topology single supervisor", "repeat --topology"),
+        ("run --topology single,supervisor", "repeat --topology"),
+        ("run --set faults.loop=0.1 faults.context=0.1", "repeat --set"),
+        ("run --set trials=2 --trials 3", "give one"),
+        ("book --set faults.loop=0.1", "`book` has no --set"),
+        ("run results/episodes.parquet", "name the run's folder"),
+        ("serve --http 99999", "0 to 65535"),
+    ],
+)
+def test_a_common_slip_gets_the_hint_that_mends_it(command, said, capsys):
+    assert main(command.split()) == 2
+    assert said in capsys.readouterr().err
+
+
+def test_the_baseline_may_be_a_topology_from_the_command_line(capsys):
+    command = (
+        "run --trials 1 --topology single --topology single_retry --set verdict.baseline=single_retry --json"
+    )
+    assert main(command.split()) == 0
+    assert json.loads(capsys.readouterr().out)["verdict"]["baseline"] == "single_retry"
+
+
+def test_leaving_out_the_baseline_is_said(tmp_path, capsys):
+    (tmp_path / "study.yaml").write_text("trials: 1\nverdict: {baseline: single}")
+    assert main(["run", str(tmp_path), "--topology", "pipeline", "--topology", "reflexive"]) == 0
+    assert "so pipeline takes its place" in capsys.readouterr().err
+
+
+def test_replaying_a_row_that_a_run_lacks_is_said(tmp_path, capsys):
+    mcp_lab.run(mcp_lab.load_study(trials=1), out=tmp_path)
+    for trial, warned in (("0", False), ("1", True)):
+        assert (
+            main(["replay", str(tmp_path), "--topology=single", "--task=small-legal", "--trial", trial]) == 0
+        )
+        assert ("no such row" in capsys.readouterr().err) == warned
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_under_stdout_is_one_line():
+    command = [Path(sys.executable).with_name("mcp-lab"), "run", "--trials", "1"]
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    assert capsys.readouterr().out.startswith(f"mcp-lab {version('mcp-lab')}+")

@@ -6,7 +6,7 @@ from itertools import count
 import pandas as pd
 import pytest
 
-from mcp_lab import InputError, RunError, load_study, run, summarise, vary
+from mcp_lab import InputError, RunError, load_study, run, vary
 from mcp_lab.experiment import runner, workers
 from mcp_lab.experiment.storage.folder import CHUNKS, as_csv, claim
 from mcp_lab.topologies import DESIGNS
@@ -26,10 +26,6 @@ def played(monkeypatch):
     return chunks
 
 
-def head(episodes):
-    return episodes.head()
-
-
 def fill_the_disk(study, out, after_writes, **options):
     writes = count()
 
@@ -39,7 +35,7 @@ def fill_the_disk(study, out, after_writes, **options):
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(RunError, match="No space left"):
         patch.setattr(os, "fsync", fsync)
-        run(study, out=out, summary=head, **options)
+        run(study, out=out, **options)
 
 
 def contents(folder):
@@ -47,12 +43,12 @@ def contents(folder):
 
 
 def test_a_finished_folder_holds_the_run_and_is_only_read_next_time(tmp_path, played, capsys):
-    episodes = run(STUDY, out=tmp_path, summary=summarise)
+    episodes = run(STUDY, out=tmp_path)
     assert sorted(os.listdir(tmp_path)) == FILES
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "episodes.parquet"), episodes)
     assert list(pd.read_csv(tmp_path / "summary.csv")["episodes"]) == [12, 12]
     before = contents(tmp_path)
-    pd.testing.assert_frame_equal(run(STUDY, out=tmp_path, summary=summarise), episodes)
+    pd.testing.assert_frame_equal(run(STUDY, out=tmp_path), episodes)
     assert len(played) == 3 and contents(tmp_path) == before and "already holds" in capsys.readouterr().err
 
 
@@ -65,7 +61,7 @@ def test_a_full_disk_at_any_write_resumes_from_the_chunks_kept(tmp_path, played,
     with pytest.raises(InputError, match="unfinished" if writes else "cannot read"):
         load_study(tmp_path)
     played.clear()
-    pd.testing.assert_frame_equal(run(STUDY, out=tmp_path, summary=head), unbroken, check_exact=True)
+    pd.testing.assert_frame_equal(run(STUDY, out=tmp_path), unbroken, check_exact=True)
     assert len(played) == 3 - min(3, max(0, writes - 1)) and sorted(os.listdir(tmp_path)) == FILES
 
 
@@ -90,7 +86,7 @@ def test_damaged_episodes_are_reported(tmp_path):
 @pytest.mark.parametrize("other", [vary(STUDY, {"seed": 1}), vary(STUDY, topologies=["pipeline", "single"])])
 @pytest.mark.parametrize("finished", [False, True])
 def test_another_study_is_refused_until_asked_and_then_never_mixed_in(tmp_path, other, finished):
-    run(STUDY, out=tmp_path, summary=head) if finished else fill_the_disk(STUDY, tmp_path, 4)
+    run(STUDY, out=tmp_path) if finished else fill_the_disk(STUDY, tmp_path, 4)
     (tmp_path / "notes.txt").write_text("mine")
     before = contents(tmp_path)
     with pytest.raises(InputError, match=r"another study.*--overwrite"):

@@ -134,5 +134,5 @@ def test_a_missing_scheduler_a_bad_address_and_missing_dask_are_named(monkeypatc
         with pytest.raises(InputError, match="tcp://HOST:PORT"):
             run(study, scheduler=f"pigeon://{address}")
         monkeypatch.setitem(sys.modules, "distributed", None)
-        with pytest.raises(InputError, match="needs Dask"):
+        with pytest.raises(RunError, match="needs Dask"):
             run(study, scheduler=address)

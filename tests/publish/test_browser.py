@@ -88,6 +88,13 @@ def test_page(tab, name):
     if name.startswith("notebooks/"):
         assert tab.locator("a[href$='.ipynb']").count() > 0, "no link to download the notebook"
 
+    scrolls = (
+        "all => all.filter(box => box.checkVisibility() && box.scrollWidth > box.clientWidth + 1).length"
+    )
+    assert tab.eval_on_selector_all(".lab-scroll", scrolls) == 0, (
+        "a table or figure is too wide for a desktop"
+    )
+
     tab.set_viewport_size(PHONE)
     tab.reload()
     assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

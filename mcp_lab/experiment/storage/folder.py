@@ -79,10 +79,10 @@ class RunFolder:
         (self.path / CHUNKS).mkdir(exist_ok=True)
         self._write_table(self._file_of(chunk), table)
 
-    def finish(self, episodes: pa.Table, summary: pd.DataFrame | None) -> None:
+    def finish(self, episodes: pa.Table, summary: pd.DataFrame) -> None:
         if not self.finished:
             self._write_table(self.path / EPISODES, episodes)
-        if summary is not None and not (self.finished and (self.path / SUMMARY).exists()):
+        if not (self.finished and (self.path / SUMMARY).exists()):
             self._write(self.path / SUMMARY, lambda file: file.write(as_csv(summary).encode()))
         if not self.finished:
             self._manifest.finished = True

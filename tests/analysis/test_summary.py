@@ -1,0 +1,60 @@
+import pandas as pd
+import pytest
+
+from mcp_lab import InputError, decide, load_study, replay, run, summarise, vary
+from mcp_lab.analysis.estimates import arms, per_failure_avoided
+from mcp_lab.analysis.plots import failures_against_cost
+
+STUDY = vary(
+    load_study(trials=5),
+    {"verdict.baseline": "single"},
+    topologies={"_again": {"attempts": 2}, "single": None},
+)
+
+
+@pytest.fixture(scope="module")
+def episodes():
+    return run(STUDY)
+
+
+def test_a_stored_run_holds_the_summary_against_the_studys_baseline(tmp_path):
+    summary = summarise(STUDY, run(STUDY, out=tmp_path))
+    assert list(summary["baseline"]) == ["single", "single"]
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "summary.csv"), summary)
+
+
+def test_some_tasks_may_be_summarised_but_not_decided(episodes):
+    one_task = episodes[episodes["task"] == "small-legal"]
+    assert list(summarise(STUDY, one_task)["episodes"]) == [5, 5]
+    with pytest.raises(InputError, match="other tasks or trials"):
+        decide(STUDY, one_task)
+
+
+@pytest.mark.parametrize("function", [summarise, decide])
+@pytest.mark.parametrize(
+    ("spoil", "said"),
+    [
+        (lambda rows: rows.iloc[:0], "are of nothing"),
+        (lambda rows: rows.iloc[1:], "same"),
+        (lambda rows: pd.concat([rows, rows]), "once each"),
+        (lambda rows: rows.drop(columns="tokens"), "'tokens'"),
+        (lambda rows: STUDY, "and then the DataFrame"),
+    ],
+)
+def test_episodes_that_do_not_pair_up_are_refused(episodes, function, spoil, said):
+    with pytest.raises(InputError, match=said):
+        function(STUDY, spoil(episodes))
+
+
+def test_a_row_of_the_dataframe_replays(episodes):
+    row = episodes.iloc[7]
+    assert replay(STUDY, row["topology"], row["task"], row["trial"])["tokens"] == row["tokens"]
+
+
+def test_free_tokens_cost_nothing_per_failure_avoided(episodes):
+    assert per_failure_avoided(*arms(episodes.assign(dollars=0.0)).values()) == (0, 0, 0)
+
+
+def test_the_legend_names_every_topology(episodes):
+    (legend,) = failures_against_cost(summarise(STUDY, episodes)).legends
+    assert [text.get_text() for text in legend.get_texts()] == ["_again", "single"]
