@@ -28,8 +28,8 @@ sphinx:
     smartquotes: false  # it would turn --seed into a dash
     myst_heading_anchors: 3
     suppress_warnings: [myst.domains, misc.highlighting_failure]  # listings show malformed JSON on purpose
-    nb_code_prompt_show: Show code
-    nb_code_prompt_hide: Hide code
+    nb_code_prompt_show: Show {type}
+    nb_code_prompt_hide: Hide {type}
     html_show_search_summary: false  # summaries are fetched, which fails from file://
     html_static_path: [book/_static]
     html_css_files: [book.css]
