@@ -30,7 +30,6 @@ _NO_MATHS = "tex2jax_ignore mathjax_ignore"  # or Jupyter reads two prices as a 
 _QUANTITY = re.compile(r"[-+\u2212<>~$\[(]*\d")
 _LONG_CELL = 28  # characters; longer cells wrap
 _CSS_PIXELS_PER_INCH = 96
-_SMALLEST_SCALE = 0.75  # on a phone a figure scrolls sideways, since any smaller its text is not legible
 
 
 def number(name: str, value: float | str, format: str | None = None) -> None:
@@ -84,7 +83,6 @@ def figure(name: str, fig: Figure, *, alt: str, caption: str, data: pd.DataFrame
     markup = (
         f'<figure class="lab-figure {_NO_MATHS}"><div class="lab-scroll" tabindex="0">'
         f'<img alt="{html.escape(alt)}" width="{width:.0f}" '
-        f'style="min-width: {width * _SMALLEST_SCALE:.0f}px" '
         f'src="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}">'
         f"</div>{_caption(caption)}</figure>"
     )

@@ -81,6 +81,7 @@ def forest(axes: Axes, gaps: Mapping[str, Estimate], colours: Sequence[str] | st
 
 def failures_against_cost(summary: pd.DataFrame) -> Figure:
     figure, axes = canvas()
+    figure.set_figwidth(5)  # It opens the book, so it must read well on a phone.
     for _, row in summary.iterrows():
         name, x, y = row["topology"], estimate_in(row, "tokens"), estimate_in(row, "failure_rate")
         axes.plot([x.low, x.high], [y.value] * 2, [x.value] * 2, [y.low, y.high], color=colour(name))
@@ -89,9 +90,16 @@ def failures_against_cost(summary: pd.DataFrame) -> Figure:
     axes.set_xlim(0, summary["tokens_high"].max() * 1.1)
     axes.set_ylim(0, summary["failure_rate_high"].max() * 1.15)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(lambda rate, _: f"{100 * rate:.3g}%")
+    widest = summary["topology"].str.len().max()
     # By hand, since matplotlib leaves out a label that starts with an underscore.
-    legend = figure.legend(axes.lines[2::3], ["?"] * len(summary), loc="outside right upper", frameon=False)
+    legend = figure.legend(
+        axes.lines[2::3],
+        ["?"] * len(summary),
+        loc="outside upper center",
+        ncols=4 if widest <= 10 else 2,
+        frameon=False,
+    )
     for text, name in zip(legend.get_texts(), summary["topology"], strict=True):
         text.set_text(name)
     return figure
