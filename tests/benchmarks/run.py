@@ -146,7 +146,7 @@ def peak_memory(process):
 
 
 def jobs():
-    one, two = medians(timed, [f"run --trials 41667 --jobs {count}" for count in (1, 2)], rounds=1)
+    one, two = medians(timed, [f"run --trials 41667 --jobs {count}" for count in (1, 2)], rounds=3)
     yield at_least("Two jobs against one, a million episodes", one / two, 1.7, f"{two:.0f} s; {one:.0f} s")
 
 
