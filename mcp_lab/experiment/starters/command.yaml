@@ -3,36 +3,38 @@
 format: 1
 name: Is my new agent better than my old one?
 seed: 1
-trials: 20                 # per task and topology; each one starts the command
+trials: 20                 # for each task and version; every trial starts your program once
 
+# Each topology is one version of your agent, with the command that starts it.
 topologies:
   today:
     command: [python3, agent.py]
     timeout_seconds: 120
-    # env: {OPENAI_API_KEY: null}      # it inherits little more than PATH and HOME; null passes yours on
+    # env: {OPENAI_API_KEY: null}      # it inherits little but PATH and HOME; null passes your value on
   retrying:
     command: [python3, agent.py, --retry]
 verdict: {baseline: today, minimum_gain: 2%}
 
-# Chances per call. These are assumed: put in what your own tools really do.
+# The chance of each fault, per call. These are assumed, so put in the rates that your own tools have.
 faults:
-  partial: 20%             # a call is lost, before or after it took effect
-  transient: 20%           # an error that passes at once
-  rate_limit: 0%           # errors for behaviour.rate_limit_seconds
-  slow: 0%                 # a reply comes behaviour.slow_seconds late
-  empty: 0%                # a reply comes empty
-  cut: 0%                  # half of a reply arrives
-  context: 0%              # a reply comes bloated
+  partial: 20%             # a lost call, which may or may not have taken effect
+  transient: 20%           # a temporary error; the next call may work
+  rate_limit: 0%           # the tool refuses calls for behaviour.rate_limit_seconds
+  slow: 0%                 # a reply that is late by behaviour.slow_seconds
+  empty: 0%                # an empty reply
+  cut: 0%                  # a reply of which only half arrives
+  context: 0%              # a bloated reply
+# One tool can have rates of its own:
 # tool_faults:
 #   append_note: {partial: 50%}
 
-# For the built-in record server. With your own, delete this line.
+# Tasks run on the built-in record server. To use your own, delete `mitigations` and fill in `server`.
 mitigations: {clear_schemas: true, actionable_errors: true}
 # server:
 #   command: [my-mcp-server, --its-option, value]  # or url: http://127.0.0.1:8000/mcp
 #   tools: [first_tool, second_tool]               # no other tool can be reached
-#   allow_writes: true                             # for tools that may write: only on disposable data,
-#   reset: [sh, restore.sh]                        # with a command that restores it
+#   allow_writes: true                             # needed if a tool may write; use disposable data
+#   reset: [sh, restore.sh]                        # the program that restores that data
 
 tasks:
   - id: total

@@ -2,15 +2,15 @@
 # Run it:             mcp-lab run study.yaml --out results
 # Read an episode:    mcp-lab replay results --offline --topology supervisor --task lookup-2-00 --trial 0
 format: 1
-name: Which design suits my model?
+name: Which topology suits my model?
 seed: 1
-trials: 1                  # at temperature 0, add tasks and not trials
+trials: 1                  # at temperature 0 a model repeats itself, so add tasks and not trials
 
 model:
   name: my-model
   url: http://127.0.0.1:11434/v1       # any OpenAI-compatible endpoint
-  # key_variable: OPENAI_API_KEY       # the name of a variable, if it needs a key
-  max_dollars: 2                       # the most that one command may spend
+  # key_variable: OPENAI_API_KEY       # the environment variable that holds your key, if one is needed
+  max_dollars: 2                       # the most to spend each time you start mcp-lab
 prices: {input: 3.00, cached: 0.30, output: 15.00}     # dollars per million tokens: give your own
 limits: {window_tokens: 32000}                         # your model's own window
 
@@ -18,12 +18,15 @@ limits: {window_tokens: 32000}                         # your model's own window
 topologies: [single, single_stepwise, supervisor]
 verdict: {baseline: single, minimum_gain: 2%}
 
-# Chances per call, on the wire. The others are transient, rate_limit, slow, empty and cut.
+# The chance of each fault, per call. You can also set transient, rate_limit, slow, empty and cut.
 faults:
   partial: 10%             # a lost call
   context: 0%              # a bloated reply
+
+# These make the built-in server describe its tools fully, and say in its errors how to mend a call.
 mitigations: {clear_schemas: true, actionable_errors: true}
 
-# Generated tasks for the built-in server. For your own work, give `tasks` and a `server` instead.
+# Generated tasks for the built-in server. For your own work, give `tasks` and a `server` instead,
+# and delete `mitigations`.
 families:
   - {shape: lookup, size: 2, count: 30}

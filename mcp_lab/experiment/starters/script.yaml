@@ -3,19 +3,21 @@
 #   patient: {base: supervisor, patience: 3}      # a built-in one with a switch changed
 #   mine: {function: topology.py:my_topology}     # your own function
 
-# A script stands in for the model. `mcp-lab init --agent live` starts a study of a real one.
+# The agent in this study is the script, which is simulated. To test a live model instead, start from
+# `mcp-lab init DIR --agent live`. To test your own agent, start from `mcp-lab init DIR --agent command`.
 
-# Without this section, tasks run on the built-in record server. With it, remove `families`. Then, unless
-# you have dozens of tasks, set `sticky` and both spreads to 0: they make each task a single observation.
+# Tasks run on the built-in record server. To use your own, fill in the section below and remove `families`.
+# If that leaves you fewer than dozens of tasks, also set `sticky`, `difficulty_spread` and `error_spread`
+# to 0, and remove their `evidence`. While they are on, more trials do not narrow the intervals.
 # server:
 #   command: [my-mcp-server, --its-option, value]
 #   tools: [first_tool, second_tool]               # no other tool is ever called
 #   env: {ITS_SETTING: value}                      # it inherits little more than PATH and HOME
-#   allow_writes: true                             # for tools that may write: only on disposable data,
-#   reset: [sh, restore.sh]                        # with a command that restores it
+#   allow_writes: true                             # needed if a tool may write; use disposable data
+#   reset: [sh, restore.sh]                        # the program that restores that data
 
-# `for_each`, `$from` and `answer` are JMESPath queries over the replies of earlier steps.
-# A live model is told only the `goal` and each `instruction`.
+# `for_each`, `$from` and `answer` are JMESPath queries, which pick values out of earlier steps' replies.
+# The script follows each `tool` and `arguments`. A live model is told only the `goal` and each `instruction`.
 tasks:
   - id: my-first-task
     goal: What did the sales team spend on travel?
