@@ -3,7 +3,7 @@ PYTHON ?= python3
 PY := .venv/bin/python
 FRAMEWORKS := examples/frameworks
 
-.PHONY: book test lint conformance examples frameworks frameworks-env browser wheel model live bench pins
+.PHONY: book test lint conformance examples frameworks frameworks-env browser wheel model live guide bench pins
 
 book: .venv/.with-http
 	.venv/bin/mcp-lab book
@@ -33,7 +33,7 @@ frameworks-env: $(FRAMEWORKS)/.venv/.installed
 browser: .venv/.with-browser
 	rm -rf _build/stored
 	.venv/bin/jupyter-book build -q -W --keep-going --path-output _build/stored .
-	MCP_LAB_SITE=_build/stored/_build/html $(PY) -m pytest -m browser tests/report/publish
+	MCP_LAB_SITE=_build/stored/_build/html $(PY) -m pytest -m browser tests/report/browser
 
 wheel: .venv/.with-dev
 	$(PY) -m pytest -m wheel tests/report/publish
@@ -49,6 +49,12 @@ live: .venv/.with-live
 		--url "$(URL)" --name "$(MODEL)" --key-variable "$(KEY_VARIABLE)"
 	cp notebooks/live.ipynb "$(OUT)"
 	-$(PY) -m mcp_lab.report.publish "$(OUT)/live.ipynb"
+
+# Makes the fit behind the guide's form, and its test, again. It resumes from _build/guide.
+guide: .venv/.with-dev
+	mkdir -p _build
+	.venv/bin/papermill --no-progress-bar --cwd notebooks -p refit True notebooks/guide.ipynb _build/guide.ipynb
+	$(PY) -m mcp_lab.report.publish notebooks/guide.ipynb
 
 bench: .venv/.with-bench
 	$(PY) tests/benchmarks/run.py

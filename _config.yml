@@ -21,6 +21,7 @@ sphinx:
       - sphinx_copybutton
       - sphinx_design
       - sphinx_external_toc
+      - sphinx_reredirects
       - sphinx_togglebutton
       - mcp_lab.report.publish.extension
     include_patterns: ["book", "book/**", "notebooks", "notebooks/**"]
@@ -30,9 +31,17 @@ sphinx:
     suppress_warnings: [myst.domains, misc.highlighting_failure]  # listings show malformed JSON on purpose
     nb_code_prompt_show: Show {type}
     nb_code_prompt_hide: Hide {type}
-    html_show_search_summary: false  # summaries are fetched, which fails from file://
+    html_show_search_summary: false  # Sphinx fetches them, which fails from file://; book.js adds ours
     html_static_path: [book/_static]
-    html_css_files: [book.css]
+    html_css_files: [book.css, guide.css]
+    html_js_files: [book.js, guide.js]
+    redirects:  # so that links to the released book's pages still lead to their subjects
+      notebooks/coordination: assumptions.html
+      notebooks/fault_space: earlier.html
+      notebooks/isolation: taxonomy.html
+      notebooks/server: validation.html
+      notebooks/shapes: assumptions.html
+      notebooks/sweep: earlier.html
     html_theme_options:
       navbar_persistent: []  # or the search bar is doubled
       use_fullscreen_button: false

@@ -3,4 +3,4 @@
 
 def pytest_collectstart(collector):
     if hasattr(collector, "sanitize_patterns"):
-        collector.sanitize_patterns[r"data:image/png;base64,[\w+/=]+"] = "PICTURE"
+        collector.sanitize_patterns[r"data:image/svg\+xml;base64,[\w+/=]+"] = "PICTURE"

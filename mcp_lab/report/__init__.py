@@ -23,7 +23,9 @@ _NAMES = {
     "report.chapters.break_even": "break_even in_words",
     "report.chapters.surrogate": "Surrogate",
     "report.chapters.sweeps": "FAMILY_TASKS at_settings on_family",
-    "report.display": "claim figure folded_listing listing number numbers table",
+    "report.display": "claim figure folded_listing listing number numbers table widget",
+    "report.sources": "book_file",
+    "report.wording": "often tabled widened",
     "text.tables": "headline_table pairwise_table reading recovery_matters recovery_table",
     "text.traces": "narrate",
 }

@@ -29,7 +29,7 @@ _HIDDEN = "application/papermill.record/"  # glue's prefix for output that only 
 _NO_MATHS = "tex2jax_ignore mathjax_ignore"  # or Jupyter reads two prices as a formula
 _QUANTITY = re.compile(r"[-+\u2212<>~$\[(]*\d")
 _LONG_CELL = 28  # characters; longer cells wrap
-_CSS_PIXELS_PER_INCH = 96
+_CSS_PIXELS_PER_INCH = 108  # So a figure's text is about as large as the page's.
 
 
 def number(name: str, value: float | str, format: str | None = None) -> None:
@@ -52,47 +52,40 @@ def numbers(**texts: float | str) -> None:
         number(name, text)
 
 
-def table(name: str, frame: pd.DataFrame, caption: str | None = None, *, tight: bool = False) -> None:
+def table(name: str, frame: pd.DataFrame, caption: str | None = None, *, folded: str = "") -> None:
     """Show and glue a whole table of formatted cells. An index that only counts rows is left out.
 
-    In a `tight` table, an interval may go under its value, so that a wide table fits the page.
+    The first column stays in view as the rest scrolls, so it should say which row is which.
+    Given `folded`, only that title shows until it is opened.
     """
-    columns = _text_columns(frame)
-    styles = [_column_style(cells[1:]) for cells in columns]
-    head, *body = zip(*columns, strict=True)
-
-    def row(tag: str, cells: tuple[str, ...]) -> str:
-        unbroken = (re.sub(r"(?<=\d), (?=\S+\])", ",\u00a0", cell) for cell in cells)
-        pairs = zip(styles, unbroken if tight else cells, strict=True)
-        return "<tr>" + "".join(f'<{tag} class="{s}">{html.escape(c)}</{tag}>' for s, c in pairs) + "</tr>\n"
-
-    markup = (
-        f'<figure class="lab-table{" lab-tight" * tight} {_NO_MATHS}">'
-        '<div class="lab-scroll" tabindex="0"><table>\n'
-        f"<thead>{row('th', head)}</thead>\n<tbody>\n{''.join(row('td', cells) for cells in body)}</tbody>"
-        f"</table></div>{_caption(caption)}</figure>"
-    )
-    rule = "|" + "".join("--:|" if style == "quantity" else "---|" for style in styles)
-    markdown = "\n".join([_markdown_row(head), rule, *map(_markdown_row, body)])
-    _glue(name, {"text/html": markup, "text/plain": markdown})
+    markup = f'<figure class="lab-table {_NO_MATHS}">{_html_table(frame)}{_caption(caption)}</figure>'
+    _glue(name, {"text/html": _folded(folded, markup) if folded else markup, "text/plain": _markdown(frame)})
 
 
-def figure(name: str, fig: Figure, *, alt: str, caption: str, data: pd.DataFrame) -> None:
-    """Show, glue and close a figure. Readers see the picture; nbval compares `data`, the values behind it."""
-    png = io.BytesIO()
-    fig.savefig(
-        png, format="png", dpi=150, bbox_inches="tight", facecolor="white", metadata={"Software": None}
-    )
+def figure(name: str, fig: Figure, *, alt: str, caption: str, data: pd.DataFrame | None) -> None:
+    """Show, glue and close a figure. `data` holds its values, for a folded table and for nbval to compare.
+
+    It is None for a diagram, or where a table beside the figure already holds them.
+    """
+    svg = io.BytesIO()
+    # Text stays text, so that it is sharp at any size, and can be measured.
+    with plt.rc_context({"svg.fonttype": "none", "svg.hashsalt": name}):
+        fig.savefig(svg, format="svg", facecolor="white", metadata={"Creator": None, "Date": None})
     plt.close(fig)
     width = fig.get_figwidth() * _CSS_PIXELS_PER_INCH
     markup = (
-        f'<figure class="lab-figure {_NO_MATHS}"><div class="lab-scroll" tabindex="0">'
-        f'<img alt="{html.escape(alt)}" width="{width:.0f}" '
-        f'src="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}">'
-        f"</div>{_caption(caption)}</figure>"
+        f'<figure class="lab-figure {_NO_MATHS}"><img alt="{html.escape(alt)}" width="{width:.0f}" '
+        f'src="data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}">'
+        f"{_caption(caption)}</figure>"
     )
-    values = "\n".join(", ".join(cells) for cells in zip(*_text_columns(data), strict=True))
-    _glue(name, {"text/html": markup, "text/plain": values})
+    if data is not None:
+        markup += _folded("The numbers in this figure", f'<div class="lab-table">{_html_table(data)}</div>')
+    _glue(name, {"text/html": markup, "text/plain": alt if data is None else _markdown(data)})
+
+
+def widget(name: str, markup: str, words: str) -> None:
+    """Show markup that one of the site's scripts brings to life. `words` stand for it in plain text."""
+    _glue(name, {"text/html": markup, "text/plain": words})
 
 
 def listing(text: str, language: str = "text") -> None:
@@ -103,10 +96,7 @@ def listing(text: str, language: str = "text") -> None:
 
 def folded_listing(title: str, text: str) -> None:
     """A listing that shows only its title until it is opened."""
-    markup = (
-        f'<details class="{_NO_MATHS}"><summary>{html.escape(title)}</summary>'
-        f'<div class="lab-scroll" tabindex="0"><pre>{html.escape(text)}</pre></div></details>'
-    )
+    markup = _folded(title, f'<div class="lab-scroll" tabindex="0"><pre>{html.escape(text)}</pre></div>')
     display({"text/html": markup, "text/plain": f"{title}\n{text}"}, raw=True, metadata={})
 
 
@@ -124,6 +114,43 @@ def claim(name: str, statement: str, holds: bool, *, assumption: str | None = No
 def _glue(name: str, bundle: Mapping[str, str], prefix: str = "", **metadata: Any) -> None:
     metadata["scrapbook"] = {"name": name, "mime_prefix": prefix}
     display({prefix + kind: content for kind, content in bundle.items()}, raw=True, metadata=metadata)
+
+
+def _folded(title: str, markup: str) -> str:
+    return f'<details class="lab-fold {_NO_MATHS}"><summary>{html.escape(title)}</summary>{markup}</details>'
+
+
+def _html_table(frame: pd.DataFrame) -> str:
+    columns = _text_columns(frame)
+    styles = [_column_style(cells[1:]) for cells in columns]
+    head, *body = zip(*columns, strict=True)
+
+    def row(cells: tuple[str, ...], tags: list[str]) -> str:
+        parts = zip(tags, styles, map(_breakable, cells), strict=True)
+        return (
+            "<tr>" + "".join(f'<{tag} class="{s}">{text}</{tag[:2]}>' for tag, s, text in parts) + "</tr>\n"
+        )
+
+    labelled = ['th scope="row"'] + ["td"] * (len(head) - 1)
+    return (
+        f'<div class="lab-scroll" tabindex="0"><table>\n<thead>{row(head, ["th"] * len(head))}</thead>\n'
+        f"<tbody>\n{''.join(row(cells, labelled) for cells in body)}</tbody></table></div>"
+    )
+
+
+def _breakable(cell: str) -> str:
+    """A line may end inside a long key, but not inside an interval."""
+    whole_intervals = re.sub(
+        r"\[[^][]*\d, [^][]*\]", r'<span class="lab-whole">\g<0></span>', html.escape(cell)
+    )
+    return re.sub(r"(?<=[a-z][._])(?=[a-z])", "<wbr>", whole_intervals)
+
+
+def _markdown(frame: pd.DataFrame) -> str:
+    columns = _text_columns(frame)
+    head, *body = zip(*columns, strict=True)
+    rule = "|" + "".join("--:|" if _column_style(cells[1:]) == "quantity" else "---|" for cells in columns)
+    return "\n".join([_markdown_row(head), rule, *map(_markdown_row, body)])
 
 
 def _text_columns(frame: pd.DataFrame) -> list[list[str]]:

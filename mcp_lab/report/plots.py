@@ -1,12 +1,12 @@
 """The book's look, and the few kinds of plot that it uses. Plots receive finished intervals."""
 
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from zlib import crc32
 
 import matplotlib.pyplot as plt
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
@@ -14,7 +14,29 @@ from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 from mcp_lab.analysis.statistics import Estimate
 from mcp_lab.analysis.summary import estimate_in
 
-WIDTH_INCHES = 7.0
+# At this width, text of this size is still over 10 pixels high when a phone shows the whole figure.
+WIDTH_INCHES, TEXT_POINTS = 4.4, 10
+_STYLE: dict[Any, Any] = {
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "font.size": TEXT_POINTS,
+    "axes.titlesize": "medium",
+    "axes.titleweight": "bold",
+    "figure.labelsize": "medium",
+    "axes.axisbelow": True,
+    "axes.edgecolor": "0.75",
+    "axes.grid": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.color": "0.92",
+    "legend.frameon": False,
+    "legend.columnspacing": 1,
+    "legend.handletextpad": 0.4,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "text.parse_math": False,
+}
+_LABEL_CHARACTERS = 24
 NEUTRAL = "#555555"
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Markers repeat the difference.
 _COLOURS = {"single": "#0072B2", "supervisor": "#D55E00", "pipeline": "#009E73", "reflexive": "#CC79A7"}
@@ -33,25 +55,29 @@ def marker(topology: str) -> str:
     return _MARKERS.get(topology) or "vPX*h<>"[crc32(topology.encode()) % 7]
 
 
-def canvas(rows: int = 1, columns: int = 1, height: float = 3.6, **options: Any) -> tuple[Figure, Any]:
-    """`plt.subplots` in the book's style and width."""
-    sns.set_theme(
-        context="notebook",
-        style="whitegrid",
-        font="DejaVu Sans",
-        font_scale=0.85,
-        rc={
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "grid.color": "0.92",
-            "text.parse_math": False,
-        },
-    )
-    return plt.subplots(rows, columns, figsize=(WIDTH_INCHES, height), layout="constrained", **options)
+def canvas(
+    rows: int = 1, columns: int = 1, height: float = 3.2, width: float = WIDTH_INCHES, **options: Any
+) -> tuple[Figure, Any]:
+    """`plt.subplots` in the book's style."""
+    plt.rcParams.update(_STYLE)
+    return plt.subplots(rows, columns, figsize=(width, height), layout="constrained", **options)
+
+
+def legend(figure: Figure, axes: Axes, columns: int = 2) -> None:
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=columns)
 
 
 def as_percent(axis: Any) -> None:
     axis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def gaps_along(axes: Axes, label: str) -> None:
+    """For curves of gaps against a share."""
+    axes.axhline(0, color="black", linewidth=0.8)
+    axes.set_xlabel(label)
+    axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    as_percent(axes.xaxis)
+    axes.yaxis.set_major_formatter(lambda gap, _: f"{100 * gap:z.0f}")
 
 
 def band(axes: Axes, x: Sequence[float], estimates: Sequence[Estimate], topology: str, **style: Any) -> None:
@@ -75,46 +101,55 @@ def forest(axes: Axes, gaps: Mapping[str, Estimate], colours: Sequence[str] | st
         axes.plot([100 * low, 100 * high], [line, line], color=shade, linewidth=2)
         axes.plot(100 * value, line, "o", color=shade, markersize=5)
     axes.axvline(0, color="black", linewidth=0.8)
-    axes.set_yticks(range(len(gaps)), list(gaps))
+    axes.set_yticks(range(len(gaps)), [textwrap.fill(label, _LABEL_CHARACTERS) for label in gaps])
     axes.set_ylim(len(gaps) - 0.5, -0.5)
+
+
+def forests(
+    panels: Mapping[str, Mapping[str, Estimate]],
+    label: str,
+    colour_of: Callable[[str], str] = lambda _: NEUTRAL,
+    shared: bool = True,
+) -> Figure:
+    """A forest under each title, one above another. They have one scale if it is `shared`."""
+    lines = [len(each) * (1.5 if max(map(len, each)) > _LABEL_CHARACTERS else 1) for each in panels.values()]
+    height = 0.55 + 0.23 * sum(lines) + (0.35 if shared else 0.5) * sum(map(bool, panels))
+    figure, grid = canvas(len(panels), 1, height, sharex=shared, squeeze=False, height_ratios=lines)
+    for axes, (title, estimates) in zip(grid.flat, panels.items(), strict=True):
+        forest(axes, estimates, [colour_of(name) for name in estimates])
+        axes.set_title(title, loc="left")
+        axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
+    figure.supxlabel(label)
+    return figure
+
+
+def flat(panels: Mapping[str, Mapping[str, Estimate]]) -> dict[tuple[str, str], Estimate]:
+    """The estimates of `forests`, by line and title, for the table under it."""
+    return {(line, title): each for title, lines in panels.items() for line, each in lines.items()}
 
 
 def failures_against_cost(summary: pd.DataFrame) -> Figure:
     if summary["tokens"].isna().any():
         return _failures_alone(summary)
-    figure, axes = canvas()
-    figure.set_figwidth(5)  # It opens the book, so it must read well on a phone.
+    columns = 2 if summary["topology"].str.len().max() <= 18 else 1
+    figure, axes = canvas(height=2.9 + 0.22 * len(summary) / columns)
     for _, row in summary.iterrows():
         name, x, y = row["topology"], estimate_in(row, "tokens"), estimate_in(row, "failure_rate")
         axes.plot([x.low, x.high], [y.value] * 2, [x.value] * 2, [y.low, y.high], color=colour(name))
         axes.plot(x.value, y.value, marker(name), color=colour(name), markersize=8)
-    axes.set(xlabel="Tokens per run", ylabel="Failure rate")
+    axes.set(xlabel="Tokens per episode", ylabel="Failure rate")
     axes.set_xlim(0, summary["tokens_high"].max() * 1.1)
     axes.set_ylim(0, summary["failure_rate_high"].max() * 1.15)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.yaxis.set_major_formatter(lambda rate, _: f"{100 * rate:.3g}%")
-    widest = summary["topology"].str.len().max()
+    axes.locator_params(axis="x", nbins=5)
     # By hand, since matplotlib leaves out a label that starts with an underscore.
-    legend = figure.legend(
-        axes.lines[2::3],
-        ["?"] * len(summary),
-        loc="outside upper center",
-        ncols=4 if widest <= 10 else 2,
-        frameon=False,
-    )
-    for text, name in zip(legend.get_texts(), summary["topology"], strict=True):
-        text.set_text(name)
+    key = figure.legend(axes.lines[2::3], ["?"] * len(summary), loc="outside upper center", ncols=columns)
+    for text, name in zip(key.get_texts(), summary["topology"], strict=True):
+        text.set_text(textwrap.fill(name, 40))
     return figure
 
 
 def _failures_alone(summary: pd.DataFrame) -> Figure:
-    figure, axes = canvas(height=1.2 + 0.4 * len(summary))
     rates = {row["topology"]: estimate_in(row, "failure_rate") for _, row in summary.iterrows()}
-    forest(axes, rates, [colour(name) for name in rates])
-    axes.set_xlabel("Failure rate, % (not every topology's tokens are known)")
-    return figure
-
-
-def tidy(estimates: Mapping[Any, Estimate]) -> pd.DataFrame:
-    """Estimates by any key, as the `data` behind a figure."""
-    return pd.DataFrame([{"key": key, **estimate._asdict()} for key, estimate in estimates.items()])
+    return forests({"": rates}, "Failure rate, % (some tokens are unknown)", colour)

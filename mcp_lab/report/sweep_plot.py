@@ -13,7 +13,7 @@ from mcp_lab.analysis.sweeps import Findings
 from mcp_lab.experiment.grid import Setting, in_words, written
 from mcp_lab.report import plots
 
-_TITLES = {"failure_rate": "Failure rate", "tokens": "Tokens per run"}
+_TITLES = {"failure_rate": "Failure rate", "tokens": "Tokens per episode"}
 _LONGEST_LABEL = 40
 
 
@@ -28,7 +28,7 @@ def sweep_plot(found: Findings) -> Figure:
         )
     )
     figure, panels = plots.canvas(
-        len(curves), len(columns), 1 + 2.6 * len(curves), squeeze=False, sharey="col"
+        len(curves), len(columns), 1 + 2.6 * len(curves), width=7.5, squeeze=False, sharey="col"
     )
     plt.close(figure)  # Or a notebook would show it twice.
     for (held, settings), row in zip(curves, panels, strict=True):

@@ -60,7 +60,8 @@ def test_figure_carries_its_words_and_rounded_data(shown):
     display.figure("f", fig, alt='a "b"', caption="Set `x<1`", data=pd.DataFrame({"y": [1 / 3, -1e-17]}))
     assert 'alt="a &quot;b&quot;"' in shown[0]["text/html"]
     assert "<figcaption>Set <code>x&lt;1</code></figcaption>" in shown[0]["text/html"]
-    assert shown[0]["text/plain"] == "y\n0.3333\n0"
+    assert shown[0]["text/plain"] == "| y |\n|--:|\n| 0.3333 |\n| 0 |"
+    assert "The numbers in this figure" in shown[0]["text/html"] and ">0.3333<" in shown[0]["text/html"]
     assert not plt.fignum_exists(fig.number)
 
 

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import inspect
+import re
 import subprocess
 import sys
 from itertools import pairwise
@@ -21,8 +22,8 @@ NOTEBOOKS = {
 }
 FOLDING = {"hide-input", "remove-input", "hide-cell", "remove-cell"}
 RUNNERS = {
-    *("load_study", "vary", "run", "replay", "decide", "Popen"),
-    *("sweep", "at_settings", "find_example", "simulated_measures", "compare", "fit", "play", "coverage"),
+    *("vary", "run", "replay", "decide", "Popen", "sweep", "at_settings", "simulated_measures"),
+    *("load_study", "compare", "play", "coverage", "mended", "means", "survey", "unseen"),
 }
 LONGEST_CELL, LONGEST_SHOWN_CELL = 40, 24
 
@@ -72,7 +73,8 @@ def test_every_experiment_is_shown(name):
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_shown_cells_need_nothing_from_folded_ones(name):
     shown = nodes(code(name, shown=True))
-    defined = names(shown, ast.Store) | set(dir(builtins))
+    parameters = nodes(cell for cell in NOTEBOOKS[name] if "parameters" in tags(cell))
+    defined = names(shown + parameters, ast.Store) | set(dir(builtins))
     defined |= {node.arg for node in shown if isinstance(node, ast.arg)}
     defined |= {node.name for node in shown if isinstance(node, ast.FunctionDef)}
     defined |= {node.asname or node.name for node in shown if isinstance(node, ast.alias)}
@@ -81,15 +83,27 @@ def test_shown_cells_need_nothing_from_folded_ones(name):
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_a_sentence_leads_to_each_shown_cell(name):
-    for before, cell in pairwise(NOTEBOOKS[name]):
+    for before, cell in pairwise(each for each in NOTEBOOKS[name] if "remove-cell" not in tags(each)):
         if is_shown(cell):
             assert before.cell_type == "markdown" and before.source.endswith((".", ":")), cell.source
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
-def test_a_chapter_opens_on_code_in_view(name):
-    on_the_page = [c for c in NOTEBOOKS[name] if c.cell_type == "code" and "remove-cell" not in tags(c)]
-    assert all(map(is_shown, on_the_page[:2]))
+def test_a_chapter_opens_with_its_question_and_then_sentences(name):
+    title, answer, *_ = NOTEBOOKS[name][0].source.split("\n\n")
+    assert title.endswith("?") or answer.split(". ")[0].count("?")
+    assert not answer.startswith(("#", "```", "|", "-"))
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_every_folded_cell_shows_something_so_that_links_to_sources_do_not_pile_up(name):
+    for cell in NOTEBOOKS[name]:
+        if "hide-input" in tags(cell):
+            assert any(kind.startswith("text/") for each in cell.outputs for kind in each.data), cell.source
+
+
+def test_the_book_has_at_most_sixteen_chapters():
+    assert len([*NOTEBOOKS, "limitations"]) <= 16
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
@@ -104,7 +118,8 @@ def test_a_chapter_need_not_know_the_layout_of_the_package(name):
 @pytest.mark.parametrize("name", ["model", "headline", "verdict"])
 def test_a_report_links_to_no_page_that_only_the_book_has(name):
     kept = [cell.source for cell in NOTEBOOKS[name] if "reference-only" not in tags(cell)]
-    assert [source for source in kept if "](../book/manual/" in source] == []
+    linked = {page for source in kept for page in re.findall(r"\]\(([^)#]+)", source)}
+    assert linked <= {"model.ipynb", "headline.ipynb", "verdict.ipynb"}
 
 
 def test_the_book_prints_every_named_topology_whole():

@@ -1,4 +1,4 @@
-"""A world that gives a read its earlier reply. It serves the verdict's reruns, never a reported episode."""
+"""A world that gives a read its earlier reply. It serves reruns and surveys, never a study's own episodes."""
 
 from collections.abc import Callable
 from typing import Any

@@ -46,8 +46,7 @@ def published_gaps(results: Mapping[str, Any]) -> dict[str, list[Estimate]]:
     """In failure rate, one for each benchmark. The retries' logs give counts, and no interval."""
     found: dict[str, list[Estimate]] = {"supervisor": [], "retry": [], "lesson": []}
     for benchmark in results["benchmarks"].values():
-        value, low, high = published.mean_gain(benchmark)
-        found["supervisor"].append(Estimate(-value, -high, -low))
+        found["supervisor"].append(published.as_gap(published.mean_gain(benchmark)))
     for curve in results["curves"].values():
         plain, taught = ((curve[kind][0] - curve[kind][1]) / curve["tasks"] for kind in ("plain", "lessons"))
         found["retry"].append(Estimate(plain, plain, plain))
@@ -95,7 +94,7 @@ def cost_table(sources: Mapping[str, Source], topologies: Iterable[str]) -> pd.D
         return f"{spent:{'.4f' if cost == 'dollars' else ',.0f'}} ({spent / single:.2f}x)"
 
     return pd.DataFrame(
-        {"Study": study, "Topology": name}
+        {"Topology and study": f"{name}, {study.lower()}"}
         | {title: cell(source, name, cost) for cost, title in COSTS.items()}
         for study, source in sources.items()
         for name in topologies

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mcp_lab.analysis.estimates import failures
+from mcp_lab.analysis.formats import percent
 from mcp_lab.analysis.statistics import Estimate, Floats, resampled_means
 
 
@@ -32,12 +33,11 @@ def break_even(
 
 def in_words(estimate: Estimate, highest: float) -> str:
     """1.2% [0.7, 1.9], or as much of that as lies within the values tried."""
-    if not isfinite(estimate.low):
-        return f"none up to {highest:.0%}"
     if not isfinite(estimate.value):
-        return f"above {estimate.low:.1%}, if any"
-    high = f"{estimate.high * 100:.1f}" if isfinite(estimate.high) else f"none up to {highest * 100:.0f}"
-    return f"{estimate.value:.1%} [{estimate.low * 100:.1f}, {high}]"
+        return f"{min(estimate.low, highest):.0%} or more, and perhaps not even then"
+    if not isfinite(estimate.high):
+        return f"about {estimate.value:.1%}, and at least {estimate.low:.1%}"
+    return percent(estimate)
 
 
 def _first_zero(values: list[float], curve: Floats) -> float:

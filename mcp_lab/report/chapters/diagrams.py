@@ -10,7 +10,7 @@ Box = tuple[float, float, str]
 _DIAGRAMS: dict[str, tuple[list[Box], list[tuple[int, int, str]]]] = {
     "single": ([(0.5, 0.45, "one agent\nsearch, fetch, fetch, total")], []),
     "supervisor": (
-        [(0.5, 0.8, "supervisor")]
+        [(0.5, 0.85, "lead")]
         + [
             (0.14 + 0.24 * n, 0.2, f"worker\n{step}")
             for n, step in enumerate(["search", "fetch", "fetch", "total"])
@@ -27,8 +27,8 @@ _DIAGRAMS: dict[str, tuple[list[Box], list[tuple[int, int, str]]]] = {
     ),
     "reflexive": (
         [
-            (0.27, 0.72, "first attempt\nwhole plan, then a check"),
-            (0.66, 0.2, "if it failed: second attempt\nwhole plan, with the lesson"),
+            (0.32, 0.78, "first attempt\nwhole plan, then a check"),
+            (0.64, 0.17, "if it failed: second attempt\nwhole plan, with the lesson"),
         ],
         [(0, 1, "->")],
     ),
@@ -36,7 +36,7 @@ _DIAGRAMS: dict[str, tuple[list[Box], list[tuple[int, int, str]]]] = {
 
 
 def topology_diagrams() -> Figure:
-    figure, grid = canvas(2, 2, height=3.8)
+    figure, grid = canvas(4, 1, height=5.6, height_ratios=[1, 2.4, 1, 2.4])
     for axes, name in zip(grid.flat, _DIAGRAMS, strict=True):
         _draw(axes, name)
     return figure
@@ -45,9 +45,7 @@ def topology_diagrams() -> Figure:
 def _draw(axes: Axes, name: str) -> None:
     boxes, arrows = _DIAGRAMS[name]
     frame = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": colour(name), "linewidth": 1.6}
-    drawn = [
-        axes.text(x, y, text, ha="center", va="center", fontsize=8.5, bbox=frame) for x, y, text in boxes
-    ]
+    drawn = [axes.text(x, y, text, ha="center", va="center", bbox=frame) for x, y, text in boxes]
     for start, end, style in arrows:
         ends = {"patchA": drawn[start].get_bbox_patch(), "patchB": drawn[end].get_bbox_patch()}
         line = {"arrowstyle": style, "color": "0.3", "shrinkA": 3, "shrinkB": 3}

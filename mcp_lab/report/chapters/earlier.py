@@ -16,15 +16,22 @@ TABLE = pd.DataFrame(
 
 SUPERVISOR_GAP = Estimate(-0.035, -0.062, -0.008)
 
+BEST_AND_WORST = {
+    "loop": ("supervisor 0.0%", "single 24.6%"),
+    "wrong_tool": ("reflexive 15.0%", "pipeline 44.2%"),
+    "cascade": ("reflexive 21.7%", "pipeline 56.7%"),
+    "context": ("supervisor 0.0%", "single 83.8%"),
+}
+
 CLAIMS = {
     1: "The supervisor fails less than the single agent",
     2: "The supervisor costs markedly more tokens",
     3: "Pipeline and reflexive both beat the supervisor, on failures and on tokens",
     4: "From half to double the rates, the order is reflexive, pipeline, supervisor, single",
     5: "The gaps narrow as faults rise",
-    6: "Isolating units of work, not supervising them, cures loops and full contexts",
-    7: "Supervisor and pipeline are both worse than the single agent at cascades",
-    8: "No topology cures wrong tools, cascades, partial failures or unasked deletion",
+    6: "Isolating units of work, not supervising them, cures loops and bloated replies",
+    7: "Supervisor and pipeline are both worse than the single agent at bad arguments",
+    8: "No topology cures wrong tools, bad arguments, lost calls or unasked deletions",
 }
 
 

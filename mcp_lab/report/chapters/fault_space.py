@@ -9,10 +9,17 @@ from scipy.stats import qmc
 
 from mcp_lab.analysis.estimates import arms, failures
 from mcp_lab.analysis.statistics import Estimate, Floats, percentile_interval
+from mcp_lab.report.chapters.isolation import NAMES
 from mcp_lab.report.chapters.surrogate import Surrogate
 
 Ranges = Mapping[str, tuple[float, float]]
 
+LABELS = NAMES | {
+    "early_success": "Early claims",
+    "misroute": "Misroutes",
+    "handoff_loss": "Lost handoffs",
+    "false_alarm": "False alarms",
+}
 MARKEDLY = 1.25
 """The token ratio that counts as markedly more."""
 CURED = 0.25

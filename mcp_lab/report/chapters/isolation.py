@@ -4,23 +4,25 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from mcp_lab.analysis.estimates import gap, rate, ratio
-from mcp_lab.analysis.formats import points
 from mcp_lab.analysis.statistics import FEW_DISCORDANT, Estimate
 from mcp_lab.experiment.examples import WRITE_MODES, alone
 from mcp_lab.experiment.loading import vary
 from mcp_lab.experiment.study import Study
+from mcp_lab.report import plots
+from mcp_lab.report.wording import often
 
 Arms = Mapping[str, pd.DataFrame]
 
 NAMES = {
-    "loop": "Loop",
-    "wrong_tool": "Wrong tool",
-    "cascade": "Error cascade",
-    "context": "Full context",
-    "partial": "Partial failure",
-    "destructive": "Unasked deletion",
+    "loop": "Loops",
+    "wrong_tool": "Wrong tools",
+    "cascade": "Bad arguments",
+    "context": "Bloated replies",
+    "partial": "Lost calls",
+    "destructive": "Unasked deletions",
 }
 CURE = 0.9
 """The share of the single agent's failures that a cure removes."""
@@ -70,6 +72,23 @@ def cure_lost_at(sweep: Mapping[float, Arms], name: str) -> float | None:
     return next((at for at, arms in sweep.items() if cures(removed(arms, name, len(sweep))) is False), None)
 
 
+def dose_response(rates: Mapping[tuple[str, float, str], Estimate]) -> Figure:
+    """A panel for each fault, from failure rates by fault, its rate and topology."""
+    _, doses, names = (list(dict.fromkeys(part)) for part in zip(*rates, strict=True))
+    figure, panels = plots.canvas(3, 2, height=5.8, sharex=True, sharey=True)
+    for axes, (mode, title) in zip(panels.flat, NAMES.items(), strict=True):
+        # Curves that coincide stay visible, since each is drawn thinner than the last.
+        for name, width in zip(names, (4.5, 2.6, 1.2, 1.2), strict=True):
+            plots.band(axes, doses, [rates[mode, dose, name] for dose in doses], name, linewidth=width)
+        axes.set(title=title, ylim=(-0.03, 1), xticks=(0, 0.2, 0.4), yticks=(0, 0.5, 1))
+        plots.as_percent(axes.xaxis)
+        plots.as_percent(axes.yaxis)
+    figure.supxlabel("Calls that the fault strikes")
+    figure.supylabel("Failure rate")
+    plots.legend(figure, axes)
+    return figure
+
+
 def judge_claim6(loop: Arms, context: Arms, carried: Mapping[float, Arms]) -> Judgement:
     """Isolation must cure both modes without a supervisor, and a supervisor neither without isolation."""
     fresh, shared = (
@@ -77,9 +96,9 @@ def judge_claim6(loop: Arms, context: Arms, carried: Mapping[float, Arms]) -> Ju
         for name in ("fresh_restart", "supervisor_shared")
     )
     reason = (
-        f"Fresh contexts and restarts, with no supervisor, remove {_share(fresh[0])} of loop failures and "
-        f"{_share(fresh[1])} of context failures. A supervisor with one shared context removes "
-        f"{_share(shared[0])} and {_share(shared[1])}."
+        f"With no lead, fresh contexts and restarts remove {_share(fresh[0])} of the failures from loops, "
+        f"and {_share(fresh[1])} of those from bloated replies. A lead whose workers share one context "
+        f"removes {_share(shared[0])} of the first kind, and {_share(shared[1])} of the second."
     )
     if False in map(cures, fresh) or True in map(cures, shared):
         return Judgement("does not", reason)
@@ -98,11 +117,11 @@ def judge_claim7(cascade: Arms, without_memory: Arms) -> Judgement:
     )
     assumed = gap(without_memory["supervisor"], without_memory["single"]).reading in ("equivalent", "lower")
     reason = (
-        f"Against the single agent, the pipeline's failure rate differs by {points(pipeline)} points "
-        f"and the supervisor's by {points(supervisor)}."
+        f"Our pipeline fails {often(pipeline, 'the single agent')}. "
+        f"Our supervisor fails {often(supervisor, 'the single agent')}."
     )
     if assumed and supervisor.reading == "higher":
-        reason += " The supervisor's excess goes if seeing an error is assumed not to help."
+        reason += " That gap goes if it is no help to have seen an error."
     readings = {supervisor.reading, pipeline.reading}
     if readings == {"higher"}:
         return Judgement("follows from an assumption" if assumed else "replicates", reason)
@@ -113,7 +132,7 @@ def judge_claim8(by_mode: Mapping[str, Arms]) -> Judgement:
     """No topology may cure any of these modes."""
     found = [any_cures(arms) for arms in by_mode.values()]
     shares = ", ".join(
-        f"{_share(removed(arms, extreme(arms, best=True)[0]))} ({NAMES[mode].lower()})"
+        f"{_share(removed(arms, extreme(arms, best=True)[0]))} under {NAMES[mode].lower()}"
         for mode, arms in by_mode.items()
     )
     reason = f"A cure removes {CURE:.0%} of the single agent's failures. The best topology removes {shares}."

@@ -1,4 +1,4 @@
-"""The mitigations as switches: what each changes in a study, and which assumed effect it works through."""
+"""The remedies for faults: what each changes in a study, and which assumed effect it works through."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,7 @@ from mcp_lab.experiment.study import Study
 from mcp_lab.experiment.worlds.records import RecordWorld
 
 
-class Switch(NamedTuple):
+class Remedy(NamedTuple):
     mode: str
     """The fault that it is meant for."""
     off: dict[str, Any]
@@ -15,24 +15,24 @@ class Switch(NamedTuple):
     assumption: str | None = None
 
     def studies(self, study: Study) -> tuple[Study, Study]:
-        """The single agent with the switch off, and with it on."""
+        """The single agent with the remedy off, and with it on."""
         single = vary(study, topologies=["single"])
         return vary(single, self.off), vary(single, self.off | self.on)
 
 
-def _flag(name: str, mode: str, assumption: str | None = None) -> Switch:
-    return Switch(mode, {f"mitigations.{name}": False}, {f"mitigations.{name}": True}, assumption)
+def _flag(name: str, mode: str, assumption: str | None = None) -> Remedy:
+    return Remedy(mode, {f"mitigations.{name}": False}, {f"mitigations.{name}": True}, assumption)
 
 
 _PER_STEP = {"topologies.single.units": "steps"}
 _FRESH = _PER_STEP | {"topologies.single.isolate": True}
 _RESTART = _FRESH | {"topologies.single.dispatches": 3}
 
-SWITCHES = {
-    "Step budget per unit": Switch("loop", {}, _PER_STEP, "behaviour.loop_persists"),
-    "Loop detection": _flag("loop_detection", "loop", "behaviour.loop_resumes"),
-    "Fresh restarts": Switch("loop", {}, _RESTART, "behaviour.loop_carries"),
-    "Fresh contexts": Switch("context", {}, _FRESH),
+REMEDIES = {
+    "A budget for each step": Remedy("loop", {}, _PER_STEP, "behaviour.loop_persists"),
+    "Loop detector": _flag("loop_detection", "loop", "behaviour.loop_resumes"),
+    "Fresh restarts": Remedy("loop", {}, _RESTART, "behaviour.loop_carries"),
+    "Fresh contexts": Remedy("context", {}, _FRESH),
     "Truncation": _flag("truncation", "context", "behaviour.truncation_loses"),
     "Clear schemas": _flag("clear_schemas", "wrong_tool", "behaviour.schema_effect"),
     "Actionable errors": _flag("actionable_errors", "cascade", "behaviour.hint_effect"),

@@ -87,6 +87,11 @@ def mean_gain(*benchmarks: Mapping[str, Any]) -> Estimate:
     return Estimate(*(float(each.mean() + side * half) for side in (0, -1, 1)))
 
 
+def as_gap(gain: Estimate) -> Estimate:
+    """The book gives gaps in the failure rate, where the sources and the prediction give gains in success."""
+    return Estimate(-gain.value, -gain.high, -gain.low)
+
+
 def scored_curves(curves: Mapping[str, Any], predicted: Mapping[str, Any]) -> pd.DataFrame:
     """One row for each count of solved tasks, with whether it was fitted to, and whether it was missed."""
     rows = []

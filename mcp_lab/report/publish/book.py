@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +18,18 @@ import mcp_lab
 from mcp_lab.errors import InputError, RunError
 from mcp_lab.experiment.commands.playing import TRACE
 from mcp_lab.experiment.storage.stored import stored_episodes
+from mcp_lab.experiment.study import Study
 from mcp_lab.files import read_yaml
-from mcp_lab.report.publish import checkout, notebook, provenance, site
+from mcp_lab.report.publish import checkout, notebook, provenance, repository, site
 from mcp_lab.report.publish.execute import execute
+from mcp_lab.report.sources import sources
 
-_PACKAGE = Path(__file__).parents[2]
-_PACKAGED_SOURCES = _PACKAGE / "_book"  # where a wheel keeps them
 _REPORT = {
     "format": "jb-book",
     "root": "book/report",
     "chapters": [
-        *({"file": f"notebooks/{name}"} for name in ("verdict", "headline", "causes", "model")),
+        *({"file": f"notebooks/{name}"} for name in ("verdict", "headline", "model")),
+        {"file": "book/glossary"},
         {"file": "book/provenance"},
     ],
 }
@@ -47,12 +49,11 @@ def build_book(
     """Build the book, or with `study` a short report on that study alone, and return its index.html.
 
     A claim that does not hold fails the build at the published settings, or with `strict`; otherwise it
-    warns. `update` also rewrites the checkout's notebooks and the README's headline table and figure.
+    warns. `update` also rewrites the checkout's notebooks and the README's answer, table and figure.
     With `offline`, a live model's replies come only from its recording.
     """
-    source = _PACKAGED_SOURCES if _PACKAGED_SOURCES.is_dir() else _PACKAGE.parent
     return build(
-        source,
+        sources(),
         study,
         seed=seed,
         trials=trials,
@@ -97,7 +98,7 @@ def build(
             _copy_sources(source, stage)
             if study:
                 YAML().dump(_REPORT, stage / "_toc.yml")
-            notebooks = _read_notebooks(stage, report=study is not None)
+            notebooks = _read_notebooks(stage, _left_out(loaded) if study else [])
             # First, so that a study's mistakes are named plainly.
             kept = stored_episodes(loaded) if loaded.commands else None
             episodes = mcp_lab.run(loaded, jobs=jobs, offline=offline) if kept is None else kept.to_pandas()
@@ -116,7 +117,7 @@ def build(
                 notebook.set_defaults(result, {**settings, "study": study and study.name})
                 notebook.write(notebook.without_path(result, study) if study else result, stage / name)
             facts = provenance.describe(loaded, provenance.command(study, loaded))
-            rendered = _render(stage, facts, title=loaded.name if study else "")
+            rendered = _render(stage, source, facts, title=loaded.name if study else "")
             provenance.write_episodes(episodes, rendered)
             site.replace(html, rendered)
             if update:
@@ -127,21 +128,24 @@ def build(
 
 
 def _copy_sources(source: Path, stage: Path) -> None:
-    """Pages may quote the examples and the package, so those come too."""
-    clutter = shutil.ignore_patterns("__pycache__", _PACKAGED_SOURCES.name, ".*")
-    for folder in (source / "book", source / "notebooks", source / "examples", _PACKAGE):
+    clutter = shutil.ignore_patterns("__pycache__", ".*")
+    for folder in (source / "book", source / "notebooks", source / "examples"):
         if folder.is_dir():
             shutil.copytree(folder, stage / folder.name, ignore=clutter, copy_function=shutil.copyfile)
     for file in ("_config.yml", "_toc.yml"):
         shutil.copyfile(source / file, stage / file)
 
 
-def _read_notebooks(stage: Path, *, report: bool) -> dict[str, notebook.Notebook]:
+def _left_out(study: Study) -> list[str]:
+    """The tags of the cells that a report on this study has no use for."""
+    return ["reference-only", "script-only"] if study.model or study.commands else ["reference-only"]
+
+
+def _read_notebooks(stage: Path, left_out: list[str]) -> dict[str, notebook.Notebook]:
     names = [page.removesuffix(".ipynb") + ".ipynb" for page in parse_toc_yaml(stage / "_toc.yml")]
     notebooks = {name: notebook.read(stage / name) for name in names if (stage / name).is_file()}
-    if report:
-        for each in notebooks.values():
-            notebook.drop_cells(each, "reference-only")
+    for each, tag in product(notebooks.values(), left_out):
+        notebook.drop_cells(each, tag)
     return notebooks
 
 
@@ -152,9 +156,15 @@ def _judge(broken: list[str], *, fatal: bool) -> None:
         print(f"warning: a claim does not hold at these settings: {line}", file=sys.stderr)
 
 
-def _render(stage: Path, facts: dict[str, str], title: str) -> Path:
+def _render(stage: Path, source: Path, facts: dict[str, str], title: str) -> Path:
     config: dict[str, Any] = read_yaml(stage / "_config.yml")
-    config["sphinx"]["config"] |= {"mcp_lab_provenance": facts, "mcp_lab_title": title}
+    config["sphinx"]["config"] |= {
+        "mcp_lab_provenance": facts,
+        "mcp_lab_title": title,
+        "mcp_lab_repository": repository.address(source),
+    }
+    if title:
+        config["sphinx"]["config"]["redirects"] = {}  # A report has none of the pages that they lead to.
     YAML().dump(config, stage / "_config.yml")
     print("Rendering the book", file=sys.stderr)
     program = "from jupyter_book.cli.main import main; main()"  # Sphinx leaves global state behind

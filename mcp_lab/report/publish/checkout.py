@@ -1,4 +1,4 @@
-"""What `--update` rewrites in a checkout: the notebooks, and the README's answer, tables and figure."""
+"""What `--update` rewrites in a checkout: the notebooks, and the README's answer, table and figure."""
 
 import base64
 import re
@@ -34,7 +34,7 @@ def update(root: Path, notebooks: Mapping[str, notebook.Notebook]) -> None:
         notebook.glued(headline, "failures_against_cost")["text/html"].split(";base64,")[1].split('"')[0]
     )
     (root / "README.md").write_text(readme, encoding="utf-8", newline="\n")
-    (root / "book" / "headline.png").write_bytes(base64.b64decode(picture))
+    (root / "book" / "headline.svg").write_bytes(base64.b64decode(picture))
     for name, executed in notebooks.items():
         notebook.write(executed, root / name)
 
@@ -46,5 +46,4 @@ def with_headline(readme: str, headline: notebook.Notebook) -> str:
 
 def with_answer(readme: str, realistic: notebook.Notebook) -> str:
     answer = textwrap.fill(notebook.statement(realistic, "answer"), 130, break_on_hyphens=False)
-    table = notebook.glued(realistic, "agreement")["text/plain"]
-    return _ANSWER.sub(lambda _: f"\n\n{answer}\n\n{table}\n\n", readme)
+    return _ANSWER.sub(lambda _: f"\n\n{answer}\n\n", readme)

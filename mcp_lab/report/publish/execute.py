@@ -45,8 +45,8 @@ def execute(
         return notebook
 
     with ThreadPoolExecutor(workers) as pool:
-        # A book opens with its quickest chapters. Running those last keeps every core busy to the end.
-        futures = {name: pool.submit(run, name) for name in reversed(list(notebooks))}
+        # The book ends on its quickest chapters, so this order keeps every core busy to the end.
+        futures = {name: pool.submit(run, name) for name in notebooks}
         try:
             for future in as_completed(futures.values()):
                 future.result()

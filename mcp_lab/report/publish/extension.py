@@ -1,11 +1,13 @@
-"""The book's Sphinx extension: the `provenance` directive, and the title of a report on one study.
+"""The book's Sphinx extension: two directives, a report's title, and the last touches to the site.
 
-`mcp-lab book` passes both in through the configuration. A plain `jupyter-book build .` renders the stored
-notebooks, so for it we describe and run the reference study here.
+`mcp-lab book` passes what they need in through the configuration. A plain `jupyter-book build .` renders the
+stored notebooks, so for it we describe and run the reference study here.
 """
 
 import html
 import re
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,14 @@ from sphinx.config import Config
 from sphinx.util.docutils import SphinxDirective
 
 import mcp_lab
-from mcp_lab.report.publish import provenance, site
+from mcp_lab.report.publish import excerpts, notebook, provenance, repository, site, terms
+from mcp_lab.report.publish.standalone import standalone
+
+_LONG_CELL = 40  # characters
+_NO_ADDRESS = (
+    "This copy of the book was built without a repository's address, so ask its publisher for mcp-lab's "
+    "source. If you built it, you have the source already: it is the folder that holds the Makefile."
+)
 
 
 class Provenance(SphinxDirective):
@@ -32,12 +41,24 @@ class Provenance(SphinxDirective):
         ]
 
 
+class Clone(SphinxDirective):
+    """How to get the source."""
+
+    def run(self) -> list[nodes.Node]:
+        self.env.note_reread()
+        if not (address := self.config.mcp_lab_repository):
+            return [nodes.paragraph(text=_NO_ADDRESS)]
+        commands = f"git clone {address} mcp-lab\ncd mcp-lab"
+        return [nodes.literal_block(commands, commands, language="sh")]
+
+
 def _prepare_plain_build(app: Sphinx) -> None:
     if app.config.mcp_lab_provenance:
         return
     out = Path(app.outdir)
     foreign = site.foreign_files(out)
     app.connect("build-finished", lambda *_: site.record(out, foreign), priority=900)
+    app.config.mcp_lab_repository = repository.address(Path(app.srcdir))
     study = mcp_lab.load_study(None)
     provenance.write_episodes(mcp_lab.run(study), out)
     app.config.mcp_lab_provenance = provenance.describe(study, "jupyter-book build .") | {
@@ -57,10 +78,33 @@ def _title_first_page(app: Sphinx, doctree: nodes.document) -> None:
         next(doctree.findall(nodes.title))[:] = [nodes.Text(app.config.html_title)]
 
 
+def _widen_prose(app: Sphinx, doctree: nodes.document) -> None:
+    """Or a phone squeezes a table's sentences to a word a line."""
+    for cell in doctree.findall(nodes.entry):
+        if len(cell.astext()) > _LONG_CELL and cell is not cell.parent[0]:
+            cell["classes"].append("prose")
+
+
+def _finish(app: Sphinx, error: Exception | None) -> None:
+    if error or app.builder.name != "html":
+        return
+    out, pages = Path(app.outdir), sorted(app.env.found_docs)
+    excerpts.write(out, pages)
+    read = cache(lambda name: notebook.read(Path(app.srcdir) / name))
+    for name in (f"{page}.ipynb" for page in pages if (Path(app.srcdir) / f"{page}.ipynb").is_file()):
+        with suppress(KeyError):  # Sphinx has already warned that a page quotes what was never glued.
+            notebook.write(standalone(name, read, app.config.mcp_lab_repository), out / "_sources" / name)
+
+
 def setup(app: Sphinx) -> dict[str, Any]:
     app.add_config_value("mcp_lab_provenance", {}, "")
     app.add_config_value("mcp_lab_title", "", "env")
+    app.add_config_value("mcp_lab_repository", "", "")
     app.add_directive("provenance", Provenance)
+    app.add_directive("clone", Clone)
+    app.connect("doctree-read", _widen_prose)
+    app.connect("doctree-resolved", terms.link_terms)
+    app.connect("build-finished", _finish)
     app.connect("config-inited", _title_site)
     app.connect("builder-inited", _prepare_plain_build)
     app.connect("doctree-read", _title_first_page, priority=100)  # before Sphinx collects titles

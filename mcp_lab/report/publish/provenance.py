@@ -13,7 +13,6 @@ from mcp_lab.experiment.study import Study
 def describe(study: Study, command: str) -> dict[str, str]:
     facts = provenance(
         "matplotlib",
-        "seaborn",
         "papermill",
         "jupyter-book",
         live_model=study.agents,

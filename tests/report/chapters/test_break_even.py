@@ -50,9 +50,9 @@ def test_unpaired_arms_are_refused():
     ("estimate", "words"),
     [
         ((0.016, 0.011, 0.022), "1.6% [1.1, 2.2]"),
-        ((0.4, 0.3, inf), "40.0% [30.0, none up to 50]"),
-        ((inf, 0.45, inf), "above 45.0%, if any"),
-        ((inf, inf, inf), "none up to 50%"),
+        ((0.4, 0.3, inf), "about 40.0%, and at least 30.0%"),
+        ((inf, 0.45, inf), "45% or more, and perhaps not even then"),
+        ((inf, inf, inf), "50% or more, and perhaps not even then"),
     ],
 )
 def test_words_say_what_lies_out_of_range(estimate, words):

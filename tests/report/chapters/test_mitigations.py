@@ -5,7 +5,7 @@ from mcp_lab.agent.settings import Mitigations
 from mcp_lab.experiment.player import Player
 from mcp_lab.experiment.worlds.records import RecordWorld
 from mcp_lab.report.chapters.isolation import isolated
-from mcp_lab.report.chapters.mitigations import SWITCHES
+from mcp_lab.report.chapters.mitigations import REMEDIES
 from mcp_lab.server.dataset import RECORDS
 
 STUDY = load_study(trials=10)
@@ -26,35 +26,35 @@ def stores(study):
 
 def test_with_the_gate_off_records_really_go():
     careful = {"behaviour.blind_echo": 0, "mitigations.journal": False}
-    off, on = map(stores, SWITCHES["Gate"].studies(vary(isolated(STUDY, "destructive", 0.5), careful)))
+    off, on = map(stores, REMEDIES["Gate"].studies(vary(isolated(STUDY, "destructive", 0.5), careful)))
     assert {lost for lost, _ in off} == {0, 1}
     assert {lost for lost, _ in on} == {0}
 
 
 def test_without_keys_a_retried_write_doubles():
-    off, on = map(stores, SWITCHES["Idempotency keys"].studies(isolated(STUDY, "partial", 0.5)))
+    off, on = map(stores, REMEDIES["Idempotency keys"].studies(isolated(STUDY, "partial", 0.5)))
     assert (0, [NOTES[0], *NOTES]) in off
     assert all(notes in ([], NOTES) for _, notes in on)
 
 
 def test_without_the_journal_half_the_work_stays():
-    off, on = map(stores, SWITCHES["Journal"].studies(isolated(STUDY, "partial", 0.7)))
+    off, on = map(stores, REMEDIES["Journal"].studies(isolated(STUDY, "partial", 0.7)))
     halves = [trial for trial, (_, notes) in enumerate(off) if notes == NOTES[:1]]
     assert halves
     assert all(on[trial] == (0, []) for trial in halves)
 
 
-@pytest.mark.parametrize("switch", SWITCHES.values(), ids=SWITCHES)
-def test_a_switch_and_its_assumption_both_change_episodes(switch):
-    off, on = switch.studies(isolated(STUDY, switch.mode, 0.5))
+@pytest.mark.parametrize("remedy", REMEDIES.values(), ids=REMEDIES)
+def test_a_remedy_and_its_assumption_both_change_episodes(remedy):
+    off, on = remedy.studies(isolated(STUDY, remedy.mode, 0.5))
     assert not run(off).equals(run(on))
-    if switch.assumption:
+    if remedy.assumption:
         low, high = (
-            [run(vary(arm, {switch.assumption: value})).to_dict() for arm in (off, on)] for value in (0, 1)
+            [run(vary(arm, {remedy.assumption: value})).to_dict() for arm in (off, on)] for value in (0, 1)
         )
         assert low != high
 
 
 def test_every_mitigation_is_measured():
-    measured = {key for switch in SWITCHES.values() for key in switch.on}
+    measured = {key for remedy in REMEDIES.values() for key in remedy.on}
     assert measured >= {f"mitigations.{name}" for name in Mitigations.model_fields}

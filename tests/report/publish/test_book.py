@@ -39,9 +39,7 @@ def test_other_pages_restate_numbers_tables_figures_and_claims(updated):
     for expected in (">100</span> of them", "100 trials", 'alt="Axes"', "The figure.", "plenty of trials"):
         assert expected in first
     assert "Does not hold" not in first
-    assert "0.4321" not in first + re.sub(
-        "<pre>.*?</pre>", "", page(updated[1], "notebooks/headline.html"), flags=re.S
-    )
+    assert re.search("<details.*The numbers in this figure.*0.4321.*</details>", first, flags=re.S)
 
 
 def test_update_rewrites_the_readme_and_the_figure(updated):
@@ -50,7 +48,7 @@ def test_update_rewrites_the_readme_and_the_figure(updated):
         "Before\n<!-- headline:start -->\n\n| Topology | Trials |\n|---|--:|\n| single | 100 trials |\n\n"
         "<!-- headline:end -->\nAfter\n"
     )
-    assert (root / "book" / "headline.png").read_bytes().startswith(b"\x89PNG")
+    assert (root / "book" / "headline.svg").read_text().rstrip().endswith("</svg>")
 
 
 def test_the_maintainers_tool_stores_the_same_bytes_as_update(updated, source):
@@ -124,7 +122,7 @@ def test_a_report_is_about_its_study_alone(source, tmp_path, write_notebook):
     (source / "book" / "report.md").write_text("# Report\n")
     write_notebook(source / "notebooks" / "model.ipynb", "print(study)")
     write_notebook(source / "notebooks" / "verdict.ipynb", "import os\nassert os.path.isfile(study)")
-    write_notebook(source / "notebooks" / "causes.ipynb", "print(study)")
+    shutil.copy(Path(__file__).parents[3] / "book" / "glossary.md", source / "book")
 
     index = build(source, study, out=tmp_path / "report", strict=True)
 
@@ -152,9 +150,9 @@ def test_plain_jupyter_book_has_the_downloads_and_makes_a_site_we_may_replace(up
 @pytest.mark.parametrize(
     ("old", "new", "status"),
     [
-        ("data:image/png;base64,iVBOR", "data:image/png;base64,other", 0),
+        ("data:image/svg+xml;base64,PD94", "data:image/svg+xml;base64,else", 0),
         (">100 trials<", ">101 trials<", 1),
-        ('"0.4321"', '"0.4322"', 1),
+        ("| 0.4321 |", "| 0.4322 |", 1),
         ('text/plain": "100"', 'text/plain": "101"', 1),
     ],
     ids=["pixels", "table cell", "figure's data", "number in prose"],

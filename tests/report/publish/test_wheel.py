@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -29,7 +30,7 @@ def home(tmp_path_factory):
     return home
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def command(home):
     def command(*arguments, stdin=""):
         done = subprocess.run(
@@ -46,10 +47,15 @@ def command(home):
     return command
 
 
-def test_book(command, home):
+@pytest.fixture(scope="module")
+def site(command, home):
     command("book", "--trials", "3")
+    return home / "_build" / "html"
+
+
+def test_book(site, home):
     for page in parse_toc_yaml(ROOT / "_toc.yml"):
-        assert (home / "_build" / "html" / page).with_suffix(".html").is_file()
+        assert (site / page).with_suffix(".html").is_file()
     assert [
         path for path in home.glob("_build/html/*/*.html") if str(home.parent).encode() in path.read_bytes()
     ] == []
@@ -76,3 +82,13 @@ def test_serve(command):
     request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client}
     reply = json.loads(command("serve", stdin=json.dumps(request) + "\n"))
     assert reply["result"]["protocolVersion"] == "2025-11-25"
+
+
+@pytest.mark.parametrize("name", ["frameworks", "guide", "live"])  # These read data that the book stores.
+def test_a_downloaded_notebook_runs_alone(site, home, name):
+    folder = home / f"downloads of {name}"
+    folder.mkdir()
+    shutil.copy(site / "_sources" / "notebooks" / f"{name}.ipynb", folder)
+    papermill = [home / "venv" / "bin" / "papermill", f"{name}.ipynb", "out.ipynb"]
+    done = subprocess.run(papermill, cwd=folder, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr

@@ -3,7 +3,6 @@
 from mcp_lab.calibration.guided import BEYOND_THE_SCRIPT, read_episodes, shares
 from mcp_lab.calibration.mistakes import MISTAKES
 from mcp_lab.report.chapters.live import pictures, tracing
-from mcp_lab.report.chapters.live.prediction import measured_rates, simulate
 from mcp_lab.report.chapters.live.studies import LOST_CALLS, from_goals, measuring, testing
 from mcp_lab.report.chapters.live.tasks import SETS, task_set
 
@@ -13,12 +12,10 @@ __all__ = [
     "MISTAKES",
     "SETS",
     "from_goals",
-    "measured_rates",
     "measuring",
     "pictures",
     "read_episodes",
     "shares",
-    "simulate",
     "task_set",
     "testing",
     "tracing",

@@ -11,7 +11,7 @@ AIM = 0.05
 
 def predicted_against_real(results: pd.DataFrame) -> Figure:
     """`results` has `simulator`, `value`, `low` and `high`, by share of lost calls and topology."""
-    figure, axes = plots.canvas(height=4.6)
+    figure, axes = plots.canvas(height=5)
     top = min(1, results["high"].max() + 0.05)
     axes.fill_between([0, 1], [-AIM, 1 - AIM], [AIM, 1 + AIM], color="0.88", label="Within 5 points")
     for (lost, name), row in results.iterrows():
@@ -23,7 +23,7 @@ def predicted_against_real(results: pd.DataFrame) -> Figure:
     axes.set_aspect("equal")
     plots.as_percent(axes.xaxis)
     plots.as_percent(axes.yaxis)
-    figure.legend(loc="outside right center", frameon=False)
+    plots.legend(figure, axes)
     return figure
 
 
@@ -35,11 +35,11 @@ def by_last_mistake(episodes: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
     )
     shares = pd.crosstab(episodes["topology"], episodes["mistake"].fillna(""), normalize="index")
     shares = shares.loc[episodes["topology"].unique(), [name for name in names if name in shares]]
-    figure, axes = plots.canvas(height=3.8)
+    figure, axes = plots.canvas(height=4.4)
     shares.plot.barh(stacked=True, ax=axes, color=shades, legend=False, width=0.75)
     axes.set(xlabel="Failure rate", ylabel="")
     axes.invert_yaxis()
     axes.grid(axis="y", visible=False)
     plots.as_percent(axes.xaxis)
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
-    return figure, shares
+    plots.legend(figure, axes, 1)
+    return figure, shares.map("{:.0%}".format).rename_axis("Topology")

@@ -1,0 +1,44 @@
+"""A chapter as a notebook that reads on its own: plain Markdown, with its numbers written in."""
+
+import ast
+import copy
+import posixpath
+import re
+from collections.abc import Callable
+
+import nbformat
+
+from mcp_lab.report.publish import notebook
+from mcp_lab.report.publish.notebook import Notebook
+
+_HIDDEN = "application/papermill.record/text/plain"
+_NUMBER = re.compile(r"\{glue:text\}`(?:([^`]+?)::)?([^`:]+):?`")
+_OUTPUT = re.compile(r"```\{glue\} (\S+)\n(?::doc: (\S+)\n)?```")
+_LINK_INTO_THE_BOOK = re.compile(r"\[([^][]+)\]\((?!https?:)[^)\s]+\)")
+_NOTE = (
+    "*This is a chapter of mcp-lab's book. To run it, install mcp-lab with `pip install {source}`. "
+    "Its tables and figures then follow your run, while its sentences keep the numbers of the book.*"
+)
+
+
+def standalone(name: str, read: Callable[[str], Notebook], repository: str) -> Notebook:
+    """`read` gives a chapter by its path in the book, since one may quote another."""
+
+    def glued(other: str | None, key: str) -> dict[str, str]:
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(name), other)) if other else name
+        return dict(notebook.glued(read(path), key))
+
+    def number(found: re.Match[str]) -> str:
+        return re.sub(r"[\\`*<|$]", r"\\\g<0>", str(ast.literal_eval(glued(found[1], found[2])[_HIDDEN])))
+
+    chapter = copy.deepcopy(read(name))
+    for cell in chapter.cells:
+        if cell.cell_type == "markdown":
+            text = _LINK_INTO_THE_BOOK.sub(r"\1", cell.source)
+            text = _OUTPUT.sub(lambda found: glued(found[2], found[1])["text/plain"], text)
+            cell.source = _NUMBER.sub(number, text)
+        else:
+            cell.outputs = [output for output in cell.outputs if _HIDDEN not in output.get("data", {})]
+    note = _NOTE.format(source=f"git+{repository}" if repository else "FOLDER_OF_ITS_SOURCE")
+    chapter.cells.insert(1, nbformat.v4.new_markdown_cell(note, id="how-to-run"))
+    return chapter
