@@ -99,40 +99,45 @@
   // The advice, by the rule in advice.py.
 
   const percent = (share) => `${(100 * share).toFixed(0)}%`;
-  const HOPELESS = 0.9; // Above this, a miss of 3 points moves the cost of a success by a third or more.
 
   function choose(results, rules) {
+    const [single] = results;
     const lowest = min(...results.map((each) => each.failed));
     const tied = results.filter((each) => each.failed <= lowest + rules.tie);
-    const cheapest = min(...tied.map((each) => each.perSuccess));
-    return { tied, advised: tied.find((each) => each.perSuccess <= rules.likeCost * cheapest) };
+    const leaders = tied.includes(single) ? tied : tied.filter((each) => each.failed + rules.tie < single.failed);
+    const cheapest = min(...leaders.map((each) => each.perSuccess));
+    const advised = leaders.find((each) => each.perSuccess <= rules.likeCost * cheapest);
+    return { tied, advised, hopeless: lowest > rules.hopeless };
   }
 
-  function advice(given, data, [single], advised) {
-    const fails = `about ${percent(advised.failed)} of the time`;
-    const sentences = [];
-    if (advised.failed > HOPELESS) {
-      sentences.push(`No topology copes with this case: \`${advised.name}\` fails ${fails}, and none does clearly better.`);
-    } else if (advised === single) {
-      sentences.push(`Stay with \`single\`. It fails ${fails}, and no other topology does clearly better.`);
-    } else {
-      const against = `against ${percent(single.failed)} for \`single\`, which has fewer attempts`;
-      sentences.push(`Use \`${advised.name}\`. It fails ${fails}, ${against}.`);
-      if (single.cents && single.failed <= HOPELESS) {
-        sentences.push(`A success costs ${(advised.perSuccess / single.perSuccess).toFixed(1)} times as much.`);
-      }
-      sentences.push(data.caveats[`${advised.name} on ${given.shape}`] ?? data.caveats[advised.name]);
-    }
-    const without = (fault) => estimate({ ...given, [fault]: 0 }, data).find(({ name }) => name === advised.name);
+  function verdict(given, data, [single], { advised, hopeless }) {
+    const fails = `fails about ${percent(advised.failed)} of the time`;
+    if (hopeless) return [`No topology copes with this case. Each fails over ${percent(data.rules.hopeless)} of the time.`];
+    if (advised === single) return [`Stay with \`single\`. It ${fails}, and no other topology does clearly better.`];
+    const castsNoVote = advised.name === "voting" && given.shape === "write";
+    const use = castsNoVote
+      ? "Use a plain retry with three attempts, which is all that `voting` does on a task that writes."
+      : `Use \`${advised.name}\`, in which ${data.meanings[advised.name]}.`;
+    const times = (advised.perSuccess / single.perSuccess).toFixed(1);
+    return [
+      use,
+      `It ${fails}, against ${percent(single.failed)} for \`single\`, which has fewer attempts.`,
+      single.cents && single.failed <= data.rules.hopeless ? `A success costs ${times} times as much.` : "",
+      data.caveats[castsNoVote ? "single_retry" : advised.name],
+    ];
+  }
+
+  function remedy(given, data, { advised, hopeless }) {
+    const failedWith = (change) => {
+      const results = estimate({ ...given, ...change }, data);
+      return hopeless ? min(...results.map((each) => each.failed)) : results.find(({ name }) => name === advised.name).failed;
+    };
     const [[worst, left]] = Object.keys(data.faults)
-      .map((fault) => [fault, without(fault).failed])
+      .map((fault) => [fault, failedWith({ [fault]: 0 })])
       .sort((first, second) => first[1] - second[1]);
-    if (advised.failed - left > data.rules.tie) {
-      sentences.push(`Your costliest faults are ${data.faults[worst]}: without them it would fail about ${percent(left)}.`);
-    } else if (advised.failed > HOPELESS) {
-      sentences.push("Try shorter tasks or a larger window.");
-    }
-    return sentences;
+    if (failedWith({}) - left <= data.rules.tie) return hopeless ? "No one fault is to blame, so try shorter tasks." : "";
+    const who = hopeless ? "the best topology" : "it";
+    return `The fault to mend first is ${data.faults[worst]}: without them, ${who} would fail about ${percent(left)}.`;
   }
 
   function studyFile(controls, data) {
@@ -176,8 +181,8 @@
     return name === "loop_detection" ? +(value === "true") : +value / ("percent" in dataset ? 100 : 1);
   }
 
-  function row(result, { tied, advised }) {
-    const mark = result === advised ? "advised" : tied.includes(result) ? "tied" : "";
+  function row(result, { tied, advised, hopeless }, rules) {
+    const mark = hopeless ? "" : result === advised ? "advised" : tied.includes(result) ? "tied" : "";
     const cents = (amount) => amount.toLocaleString("en", { minimumSignificantDigits: 2, maximumSignificantDigits: 2 });
     const bar = make("span", { className: "lab-bar" });
     bar.style.setProperty("--share", result.failed);
@@ -187,8 +192,9 @@
       { className: mark && `lab-${mark}` },
       make("th", { scope: "row" }, ...name, " ", make("small", {}, mark)),
       make("td", {}, percent(result.failed), bar),
-      make("td", { className: "quantity" }, cents(result.cents)),
-      make("td", { className: "quantity" }, result.failed > HOPELESS ? "too few succeed" : cents(result.perSuccess)),
+      ...(result.failed > rules.hopeless
+        ? [make("td", { className: "quantity", colSpan: 2 }, "too few succeed to tell")]
+        : [result.cents, result.perSuccess].map((each) => make("td", { className: "quantity" }, cents(each)))),
     );
     Object.assign(cells.dataset, { name: result.name, failed: result.failed, cents: result.cents });
     return cells;
@@ -208,16 +214,19 @@
       const results = estimate(given, data);
       const choice = choose(results, data.rules);
       const file = studyFile(controls, data);
-      part("calls").textContent = `: ${callsIn(given, data)} calls in a task`;
-      part("advice").replaceChildren(make("p", {}, ...prose(advice(given, data, results, choice.advised).join(" "))));
-      part("glance").replaceChildren(...prose(`\`${choice.advised.name}\` fails about ${percent(choice.advised.failed)}. See why ↓`));
-      part("results").querySelector("tbody").replaceChildren(...results.map((each) => row(each, choice)));
+      part("calls").textContent = `. Yours takes ${callsIn(given, data)} calls`;
+      const sentences = [...verdict(given, data, results, choice), remedy(given, data, choice)].filter(Boolean);
+      const { name, failed } = choice.advised;
+      const glance = choice.hopeless ? "No topology copes." : `Advice: \`${name}\`, which fails about ${percent(failed)}.`;
+      part("advice").replaceChildren(make("p", {}, ...prose(sentences.join(" "))));
+      part("glance").replaceChildren(...prose(`${glance} See why ↓`));
+      part("results").querySelector("tbody").replaceChildren(...results.map((each) => row(each, choice, data.rules)));
       part("study").textContent = file;
       part("download").href = `data:text/yaml;charset=utf-8,${encodeURIComponent(file)}`;
     }
 
     function refuse(problems) {
-      const why = "There is no estimate, since this case lies outside the range that was run and tested.";
+      const why = "There is no estimate until every field is within the range that was run and tested.";
       const then = "To go beyond that range, download the study file of a case inside it, and edit that.";
       part("advice").replaceChildren(...[why, ...problems, then].map((text) => make("p", {}, text)));
       part("glance").textContent = `No estimate. ${problems[0]}`;
@@ -234,6 +243,11 @@
       const settings = new URLSearchParams(controls.map(({ name, value }) => [name, value]));
       part("link").href = `?${settings}#enter-your-case`;
       part("copy").textContent = "Copy the link";
+      for (const link of document.querySelectorAll(".lab-cases a")) {
+        const address = new URL(link.href);
+        settings.forEach((value, name) => name.startsWith("price_") && address.searchParams.set(name, value));
+        link.href = address;
+      }
     }
 
     form.addEventListener("input", ({ target }) => {
@@ -241,6 +255,12 @@
       if (target === starts) fill(data.starts[starts.value]);
       update();
       history.replaceState(null, "", part("link").href);
+    });
+    // A browser in English drops a decimal comma, and would read 2,5 as 25.
+    form.addEventListener("beforeinput", (event) => {
+      if (!event.data?.includes(",")) return;
+      event.preventDefault();
+      document.execCommand("insertText", false, event.data.replaceAll(",", "."));
     });
     form.addEventListener("submit", (event) => event.preventDefault());
     part("copy").onclick = async () => {

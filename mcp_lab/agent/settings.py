@@ -16,7 +16,7 @@ class Limits(Section):
     tries: Count = parameter(3, "failed tries", "What one step gets in one attempt, whoever makes them")
     window_tokens: Count = parameter(8000, "tokens", "Past this, a context is finished")
     loop_repeats: Count = parameter(2, "calls", "Identical fruitless calls that trip the loop detector")
-    observation_tokens: Count = parameter(500, "tokens", "Where truncation cuts an observation")
+    observation_tokens: Count = parameter(500, "tokens", "Where truncation cuts a reply")
     billed_tokens: Whole = parameter(
         0, "tokens", "What all of an episode's contexts may be billed; 0 is no limit"
     )
@@ -24,8 +24,8 @@ class Limits(Section):
 
 
 class Mitigations(Section):
-    loop_detection: bool = switch(False, "The loop interrupts identical fruitless calls")
-    truncation: bool = switch(False, "The loop cuts long observations")
+    loop_detection: bool = switch(False, "The client interrupts identical fruitless calls")
+    truncation: bool = switch(False, "The client cuts long replies")
     clear_schemas: bool = switch(False, "The server describes its tools and arguments fully")
     actionable_errors: bool = switch(False, "The server's errors say how to mend the call")
     journal: bool = switch(True, "The server keeps a journal, and a failed attempt is rolled back")

@@ -27,7 +27,7 @@ def widened(comparisons: int) -> str:
     """Why an interval in a table is wider than the same one in a sentence."""
     return (
         f"The intervals are widened so that all {comparisons} are right at once 95% of the time. "
-        "Where a gap stands alone, its interval is narrower."
+        "Where a gap stands alone, its interval is narrower, and may be clear where this one is not."
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from mcp_lab.analysis import formats
-from mcp_lab.analysis.estimates import arms, gap, ratio
+from mcp_lab.analysis.estimates import arms, gap, rate, ratio
 from mcp_lab.analysis.statistics import Estimate
 from mcp_lab.analysis.summary import resampling
 from mcp_lab.api import run
@@ -26,8 +26,8 @@ class Source(NamedTuple):
     def gap(self, name: str, baseline: str = "single") -> Estimate:
         return gap(self.by_name[name], self.by_name[baseline], over=self.over)
 
-    def ratio(self, name: str, cost: str) -> Estimate:
-        return ratio(self.by_name[name], self.by_name["single"], cost, self.over)
+    def ratio(self, name: str, cost: str, baseline: str = "single") -> Estimate:
+        return ratio(self.by_name[name], self.by_name[baseline], cost, self.over)
 
 
 def play(study: Study) -> Source:
@@ -70,9 +70,9 @@ def gap_row(title: str, ours: Mapping[str, Estimate], theirs: list[Estimate]) ->
     ends = [f"{100 * end(each.value for each in theirs):+z.0f}" for end in (min, max) if theirs]
     return {
         "Comparison": title,
+        "Do they agree?": together([*ours.values(), *theirs]),
         **{source: formats.points(each) for source, each in ours.items()},
         "Published": " to ".join(ends) or "no data",
-        "Do they agree?": together([*ours.values(), *theirs]),
     }
 
 
@@ -80,10 +80,24 @@ def cost_row(cost: str, sources: Mapping[str, Source]) -> dict[str, str]:
     ratios = {name: source.ratio("supervisor", cost) for name, source in sources.items()}
     return {
         "Comparison": f"Supervisor's {COSTS[cost].lower()}",
+        "Do they agree?": "Yes: it costs more" if min(each.low for each in ratios.values()) > 1 else "No",
         **{name: formats.times(each) for name, each in ratios.items()},
         "Published": "no data",
-        "Do they agree?": "Yes: it costs more" if min(each.low for each in ratios.values()) > 1 else "No",
     }
+
+
+def behind(comparisons: Mapping[str, tuple[Source, str, str]], first: str, second: str) -> pd.DataFrame:
+    """The two failure rates behind each gap, under these headings. A comparison names its two topologies."""
+    return pd.DataFrame(
+        {
+            "Setting": label,
+            "Gap, points": formats.points(source.gap(name, baseline)),
+            first: f"{rate(source.by_name[name]).value:.1%}",
+            second: f"{rate(source.by_name[baseline]).value:.1%}",
+            "Dollars": f"{source.ratio(name, 'dollars', baseline).value:.2f}x",
+        }
+        for label, (source, name, baseline) in comparisons.items()
+    )
 
 
 def cost_table(sources: Mapping[str, Source], topologies: Iterable[str]) -> pd.DataFrame:

@@ -36,7 +36,7 @@ def in_words(estimate: Estimate, highest: float) -> str:
     if not isfinite(estimate.value):
         return f"{min(estimate.low, highest):.0%} or more, and perhaps not even then"
     if not isfinite(estimate.high):
-        return f"about {estimate.value:.1%}, and at least {estimate.low:.1%}"
+        return f"{estimate.value:.1%} [{estimate.low * 100:.1f}, {highest * 100:.0f} or never]"
     return percent(estimate)
 
 

@@ -40,8 +40,10 @@ def mended(study: Study, remedy: str, cause: str, settings: Mapping[str, Any] = 
     def saved(off: Player, on: Player) -> Iterator[Row]:
         for trial, task in product(range(_TRIALS_SEARCHED), off.tasks):
             row = off.play("single", draws := off.draws(task, trial))
-            if (row.faults, row.cause) == (mode, cause) and on.play("single", draws).outcome == hoped:
-                yield row
+            if (row.faults, row.cause) == (mode, cause):
+                after = on.play("single", draws)
+                if after.outcome == hoped and after.faults in (mode, ""):  # No other fault muddies it.
+                    yield row
 
     with Player(faulty) as off, Player(cured) as on:
         row = min(islice(saved(off, on), _CANDIDATES), key=lambda each: each.steps, default=None)

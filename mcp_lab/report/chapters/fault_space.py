@@ -53,7 +53,7 @@ def swings(model: Surrogate, points: pd.DataFrame, ranges: Ranges, arm: str, bas
 def claims_hold(model: Surrogate, points: pd.DataFrame, ranges: Ranges) -> pd.DataFrame:
     """Whether each of the earlier study's claims, by its number, holds at each point.
 
-    Claims 6 and 7 speak of both designs that isolate. "6s" and "7s" ask them of the supervisor alone.
+    Claims 6a and 7 speak of both topologies that isolate. "6s" and "7s" ask them of the supervisor alone.
     """
     fails, tokens = model.failure_rates(points), model.tokens(points)
     milder = model.failure_rates(points / 2)
@@ -79,7 +79,7 @@ def claims_hold(model: Surrogate, points: pd.DataFrame, ranges: Ranges) -> pd.Da
             3: both_beat_supervisor(fails) & both_beat_supervisor(tokens),
             4: (np.diff(ordered) > 0).all(axis=1),
             5: np.ptp(fails.to_numpy(), axis=1) < np.ptp(milder.to_numpy(), axis=1),
-            6: contained["supervisor"] & contained["pipeline"],
+            "6a": contained["supervisor"] & contained["pipeline"],
             7: np.minimum(cascade["supervisor"], cascade["pipeline"]) > cascade["single"],
             8: ~np.any([*cured(harm("wrong_tool")).values(), *cured(cascade).values()], axis=0),
             "6s": contained["supervisor"],

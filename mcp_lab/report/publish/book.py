@@ -167,7 +167,8 @@ def _render(stage: Path, source: Path, facts: dict[str, str], title: str) -> Pat
         config["sphinx"]["config"]["redirects"] = {}  # A report has none of the pages that they lead to.
     YAML().dump(config, stage / "_config.yml")
     print("Rendering the book", file=sys.stderr)
-    program = "from jupyter_book.cli.main import main; main()"  # Sphinx leaves global state behind
+    # Sphinx leaves global state behind. Its process is too short-lived to gain from collecting garbage.
+    program = "import gc; gc.disable(); from jupyter_book.cli.main import main; main()"
     done = subprocess.run(
         [sys.executable, "-P", "-X", "utf8", "-c", program, "build", "-q", "-W", "--keep-going", str(stage)],
         capture_output=True,

@@ -1,11 +1,13 @@
 """Each page's text, as a script. Search quotes from it, since a page on a disk may not fetch another."""
 
+import html
 import json
+import re
 from pathlib import Path
 
-from bs4 import BeautifulSoup
-
-_NOT_PROSE = "script, style, .headerlink, .cell_input, summary"
+# The markup is Sphinx's own, and a full parser would add seconds to every build.
+_NOT_PROSE = re.compile(r'<a class="headerlink".*?</a>|<summary.*?</summary>|<select.*?</select>', re.DOTALL)
+_BETWEEN_WORDS = re.compile(r"</(?:t[dh]|dt|p|label|small)>")
 
 
 def write(site: Path, pages: list[str]) -> None:
@@ -14,12 +16,9 @@ def write(site: Path, pages: list[str]) -> None:
 
 
 def _sections(page: Path) -> dict[str, str]:
-    """The text of each section, less that of the sections inside it."""
+    """The text of each section, up to the next heading."""
     markup = page.read_text("utf-8")
-    article = BeautifulSoup(markup[markup.index("<article") : markup.rindex("</article>")], "html.parser")
-    for each in article.select(_NOT_PROSE):
-        each.extract()
-    for cell in article.select("td, th"):
-        cell.append(" ")
-    inside_out = [(str(each["id"]), each.extract().text) for each in reversed(article.select("section[id]"))]
-    return {anchor: " ".join(text.split()) for anchor, text in reversed(inside_out)}
+    article = _NOT_PROSE.sub("", markup[markup.index("<article") : markup.rindex("</article>")])
+    _, *parts = re.split(r'<section[^>]* id="([^"]+)"[^>]*>', _BETWEEN_WORDS.sub(" ", article))
+    texts = (" ".join(html.unescape(re.sub("<[^>]*>", "", each)).split()) for each in parts[1::2])
+    return dict(zip(parts[::2], texts, strict=True))

@@ -6,8 +6,6 @@ import posixpath
 import re
 from collections.abc import Callable
 
-import nbformat
-
 from mcp_lab.report.publish import notebook
 from mcp_lab.report.publish.notebook import Notebook
 
@@ -17,7 +15,8 @@ _OUTPUT = re.compile(r"```\{glue\} (\S+)\n(?::doc: (\S+)\n)?```")
 _LINK_INTO_THE_BOOK = re.compile(r"\[([^][]+)\]\((?!https?:)[^)\s]+\)")
 _NOTE = (
     "*This is a chapter of mcp-lab's book. To run it, install mcp-lab with `pip install {source}`. "
-    "Its tables and figures then follow your run, while its sentences keep the numbers of the book.*"
+    "Its tables and figures then follow your run, while its sentences keep the numbers of the book. "
+    "The other chapters that it names are in the book.*"
 )
 
 
@@ -39,6 +38,7 @@ def standalone(name: str, read: Callable[[str], Notebook], repository: str) -> N
             cell.source = _NUMBER.sub(number, text)
         else:
             cell.outputs = [output for output in cell.outputs if _HIDDEN not in output.get("data", {})]
+    title, _, rest = chapter.cells[0].source.partition("\n\n")
     note = _NOTE.format(source=f"git+{repository}" if repository else "FOLDER_OF_ITS_SOURCE")
-    chapter.cells.insert(1, nbformat.v4.new_markdown_cell(note, id="how-to-run"))
+    chapter.cells[0].source = "\n\n".join([title, note, rest])
     return chapter

@@ -1,7 +1,7 @@
 """Link each page's first use of a word to the glossary, so that a reader may start on any page."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from docutils import nodes
 from sphinx.application import Sphinx
@@ -12,6 +12,9 @@ from mcp_lab.topologies import DESIGNS
 # Pages also use these in their everyday sense.
 _AMBIGUOUS = {
     "switch",
+    "shape",
+    "unit",
+    "guard",
     "worker",
     "single",
     "run",
@@ -31,29 +34,29 @@ def link_terms(app: Sphinx, page: nodes.document, name: str) -> None:
     objects = app.env.domaindata["std"]["objects"].items()
     unlinked = {term.lower(): place for (kind, term), place in objects if kind == "term" and place[0] != name}
 
-    def link(term: str, words: nodes.Node) -> nodes.Node:
+    def link(term: str, shown: nodes.Node) -> nodes.Node:
         glossary, anchor = unlinked.pop(term.lower())
-        reference = make_refnode(app.builder, name, glossary, anchor, words, "See the glossary")
+        reference = make_refnode(app.builder, name, glossary, anchor, shown, "See the glossary")
         reference["classes"].append("lab-term")
         return reference
 
+    def linked(text: str) -> Iterator[nodes.Node]:
+        done = 0
+        for found in words.finditer(text):
+            if found[1].lower() in unlinked:
+                yield from (nodes.Text(text[done : found.start()]), link(found[1], nodes.Text(found[0])))
+                done = found.end()
+        yield nodes.Text(text[done:])
+
+    longest_first = sorted(unlinked.keys() - _AMBIGUOUS, key=len, reverse=True)
+    words = re.compile(rf"(?<![\w-])({'|'.join(map(re.escape, longest_first))})s?(?![\w-])", re.IGNORECASE)
     for paragraph in list(page.findall(nodes.paragraph)):
         for defined in paragraph.findall(nodes.emphasis):
             unlinked.pop(defined.astext().lower(), None)
-        for part in list(paragraph.children):
+        parts: list[nodes.Node] = []
+        for part in paragraph.children:
             if isinstance(part, nodes.literal) and part.astext() in unlinked.keys() & DESIGNS.keys():
-                paragraph.replace(part, link(part.astext(), part.deepcopy()))
-            elif isinstance(part, nodes.Text):
-                pieces: list[nodes.Node] = []
-                rest = str(part)
-                while found := _first(rest, unlinked.keys() - _AMBIGUOUS):
-                    pieces += [nodes.Text(rest[: found.start()]), link(found[1], nodes.Text(found[0]))]
-                    rest = rest[found.end() :]
-                at = next(n for n, child in enumerate(paragraph.children) if child is part)
-                paragraph[at : at + 1] = [*pieces, nodes.Text(rest)]
-
-
-def _first(text: str, terms: Iterable[str]) -> re.Match[str] | None:
-    longest_first = "|".join(map(re.escape, sorted(terms, key=lambda term: (-len(term), term))))
-    pattern = rf"(?<![\w-])({longest_first})s?(?![\w-])"
-    return re.search(pattern, text, re.IGNORECASE | re.ASCII) if longest_first else None
+                parts.append(link(part.astext(), part))
+            else:
+                parts += linked(str(part)) if isinstance(part, nodes.Text) else [part]
+        paragraph[:] = parts

@@ -39,6 +39,9 @@ def test_the_page_gives_what_the_tested_fit_gives(visit):
         )
         assert list(shown["failed"]) == pytest.approx(list(wanted["failed"]), abs=1e-6)
         assert list(shown["cents"]) == pytest.approx(list(100 * wanted["dollars"]), rel=1e-6)
+        if wanted["failed"].min() > guide.HOPELESS:
+            assert set(shown["mark"]) == {""} and advice(tab).startswith("No topology copes")
+            continue
         assert list(shown.index[shown["mark"] != ""]) == list(guide.tied(wanted)["design"])
         assert list(shown.index[shown["mark"] == "advised"]) == [guide.advised(wanted)["design"]]
         assert guide.advised(wanted)["design"] in advice(tab)
@@ -50,7 +53,8 @@ def test_by_keyboard_a_reader_changes_the_advice_and_a_link_keeps_it(visit):
     tab.get_by_label("Shape").focus()
     while tab.evaluate("document.activeElement.name") != "loop":
         tab.keyboard.press("Tab")
-    tab.keyboard.type("10")
+    tab.keyboard.type("9,5")
+    assert tab.get_by_label("Loops").input_value() == "9.5"
     tab.keyboard.press("Enter")
     assert advice(tab).startswith("Use ")
     assert tab.get_by_label("Start from").input_value() == ""
@@ -74,6 +78,14 @@ def test_by_touch_and_in_the_dark_a_reader_starts_from_a_measured_agent(visit):
     colours = "each => ['color', 'backgroundColor'].map(key => getComputedStyle(each)[key].split(',')[1])"
     text, ground = map(int, tab.get_by_label("Wrong tools").evaluate(colours))
     assert text > 180 > 60 > ground
+
+
+def test_a_worked_case_fills_the_form_and_keeps_the_readers_prices(visit):
+    tab = visit(GUIDE)
+    tab.get_by_label("Output").fill("7")
+    tab.get_by_role("link", name="Long replies in a small window").click()
+    tab.wait_for_url("**window_tokens=32000**")
+    assert advice(tab).startswith("Use supervisor,") and tab.get_by_label("Output").input_value() == "7"
 
 
 def test_prices_move_costs_and_not_failures(visit):
@@ -129,6 +141,7 @@ def test_without_scripts_there_are_tables_and_no_dead_form(visit):
     tab = visit(GUIDE, java_script_enabled=False)
     assert not tab.locator(".lab-guide form").is_visible()
     assert tab.get_by_text("The tables below need neither.").is_visible()
+    assert not tab.locator(".lab-cases").is_visible()
     assert tab.get_by_role("rowheader", name="Frequent loops").is_visible()
     tab.get_by_text("The form's answers for every starting point").click()
     assert tab.get_by_role("rowheader", name="GPT-4o, measured: chain").is_visible()

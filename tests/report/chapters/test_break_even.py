@@ -50,7 +50,7 @@ def test_unpaired_arms_are_refused():
     ("estimate", "words"),
     [
         ((0.016, 0.011, 0.022), "1.6% [1.1, 2.2]"),
-        ((0.4, 0.3, inf), "about 40.0%, and at least 30.0%"),
+        ((0.4, 0.3, inf), "40.0% [30.0, 50 or never]"),
         ((inf, 0.45, inf), "45% or more, and perhaps not even then"),
         ((inf, inf, inf), "50% or more, and perhaps not even then"),
     ],

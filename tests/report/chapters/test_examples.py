@@ -13,6 +13,7 @@ def test_the_remedy_saves_the_very_episode_that_the_command_prints(seed, capsys)
     main(shlex.split(found.command)[1:])
     assert found.trace in capsys.readouterr().out
     assert "step_limit" in found.trace and found.outcome == "success"
+    assert "wrong_tool" not in found.mended_trace and "cascade" not in found.mended_trace
     assert found.mended_trace.splitlines()[0] == found.trace.splitlines()[0]
 
 

@@ -26,10 +26,16 @@ def results(*rows):
 
 
 def test_the_advice_is_the_cheapest_success_among_those_tied_unless_a_simpler_one_is_close():
-    found = results(("cheap", 0.24, 10), ("plain", 0.22, 105), ("thrifty", 0.22, 100), ("best", 0.2, 300))
+    found = results(("cheap", 0.3, 10), ("plain", 0.22, 105), ("thrifty", 0.22, 100), ("best", 0.2, 300))
     assert list(guide.tied(found)["design"]) == ["plain", "thrifty", "best"]
     assert guide.advised(found)["design"] == "plain"
     assert guide.advised(found.assign(per_success=[1, 120, 100, 300]))["design"] == "thrifty"
+
+
+def test_a_tied_topology_is_not_advised_for_a_gain_that_is_no_clear_one():
+    found = results(("single", 0.07, 10), ("barely", 0.058, 13), ("best", 0.03, 30))
+    assert list(guide.tied(found)["design"]) == ["barely", "best"]
+    assert guide.advised(found)["design"] == "best"
 
 
 def test_a_clear_winner_is_advised_at_any_price():

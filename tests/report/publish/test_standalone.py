@@ -21,8 +21,9 @@ def test_numbers_and_tables_are_written_in_and_only_outside_links_remain():
         "notebooks/a.ipynb": chapter(text, rate={HIDDEN: "'3% [1, 5]'"}, shown={"text/plain": "kept"}),
         "notebooks/b.ipynb": chapter("", name={HIDDEN: "'<b>*'"}, costs={"text/plain": "| a |"}),
     }
-    prose, note, code = standalone("notebooks/a.ipynb", book.get, "https://example.org/lab").cells
-    assert prose.source == "It is 3% [1, 5] and \\<b>\\*, here and [there](https://example.org).\n\n| a |"
-    assert "pip install git+https://example.org/lab" in note.source
+    prose, code = standalone("notebooks/a.ipynb", book.get, "https://example.org/lab").cells
+    first, note, table = prose.source.split("\n\n")
+    assert (first, table) == ("It is 3% [1, 5] and \\<b>\\*, here and [there](https://example.org).", "| a |")
+    assert "pip install git+https://example.org/lab" in note
     assert [output.data for output in code.outputs] == [{"text/plain": "kept"}]
     assert book["notebooks/a.ipynb"].cells[0].source == text

@@ -9,6 +9,8 @@ from mcp_lab.report.chapters.guide.runs import TOKENS
 
 TIE = 0.03
 """Topologies are tied if their failure rates are this close to the lowest."""
+HOPELESS = 0.9
+"""Above this failure rate nothing is advised, and the fit to costs is too thin to show."""
 LIKE_COST = 1.1
 """Among those tied, a simpler one is advised if it costs at most this multiple of the cheapest."""
 
@@ -24,7 +26,10 @@ def tied(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def advised(results: pd.DataFrame) -> pd.Series:
-    leaders = tied(results)
+    """It leaves the single agent only for a clear gain or, if that agent is tied, for a clear saving."""
+    leaders, single = tied(results), results.iloc[0]
+    if single["design"] not in set(leaders["design"]):
+        leaders = leaders[leaders["failed"] + TIE < single["failed"]]
     return leaders[leaders["per_success"] <= LIKE_COST * leaders["per_success"].min()].iloc[0]
 
 

@@ -45,7 +45,7 @@ CHOICES = {
     "behaviour.bloat_tokens": Choice(
         "Size of a bloated reply",
         {n: f"{n:,} tokens" for n in (1_300, 4_000, 16_000)},
-        "In the public logs that we measured, it was about 1,300.",
+        "Two real agents had about 1,300. Where logs had too few, we assume 4,000.",
     ),
     "mitigations.loop_detection": Choice(
         "Loop detector",
@@ -54,7 +54,9 @@ CHOICES = {
     ),
 }
 FAULTS = {
-    "faults.silent": Share("Silent mistakes", 0.45, "Writes and final reads that go wrong with no error."),
+    "faults.silent": Share(
+        "Silent mistakes", 0.45, "Writes, and reads that give the answer, that go wrong with no error."
+    ),
     "faults.cascade": Share("Bad arguments", 0.15, "Calls whose arguments the tool refuses."),
     "faults.wrong_tool": Share("Wrong tools", 0.2, "Calls that go to the wrong tool."),
     "faults.loop": Share("Loops", 0.1, "Calls that the agent starts to repeat."),
@@ -68,7 +70,7 @@ FAULTS = {
 }
 HABITS = {
     "behaviour.sticky": Share(
-        "Sticky faults", 1.0, "Faults that strike again on every try. Silent mistakes are set apart."
+        "Sticky faults", 1.0, "Faults, other than silent mistakes, that strike again on every try."
     ),
     "behaviour.difficulty_spread": Share(
         "Spread of difficulty",

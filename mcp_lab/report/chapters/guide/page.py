@@ -8,6 +8,14 @@ from urllib.parse import urlencode
 
 from mcp_lab.report.chapters.guide import advice, case, fit
 
+_MEANINGS = {
+    "single_retry": "one agent starts again if it gives up",
+    "reflexive": "a critic checks one agent's work, and it may start again",
+    "pipeline": "three agents each do one stage",
+    "supervisor": "a lead gives each step to a fresh worker",
+    "supervisor_checks": "a lead gives each step to a fresh worker, and a critic checks it",
+    "voting": "three agents each do the task, and the commonest answer wins",
+}
 _CAVEATS = {
     "single_retry": "A retry helps only if the agent knows that it failed, which real agents often do not.",
     "reflexive": "That rests on the critic. Our small live model, as its own critic, gained nothing.",
@@ -15,7 +23,6 @@ _CAVEATS = {
     "supervisor": "The simulator did not predict real supervisors' gains, so measure before you switch.",
     "supervisor_checks": "That rests on the critic, whose skill is assumed.",
     "voting": "That rests on voters who do not always make the same mistake. No real model tested it here.",
-    "voting on write": "On a task that writes there is no vote: this is a plain retry with three attempts.",
 }
 
 
@@ -33,11 +40,13 @@ def form(
         "first": entered,
         "calls": case.CALLS,
         "designs": case.DESIGNS,
+        "meanings": _MEANINGS,
         "caveats": _CAVEATS,
         "faults": {_name(key): each.label.lower() for key, each in case.FAULTS.items()},
         "rules": {
             "tie": advice.TIE,
             "likeCost": advice.LIKE_COST,
+            "hopeless": advice.HOPELESS,
             "floor": fit.FLOOR,
             "ceiling": fit.CEILING,
         },
@@ -45,10 +54,11 @@ def form(
         "weights": {part: rows.tolist() for part, rows in fitted._asdict().items()},
     }
     size = f'min="{case.SIZES[0]}" max="{case.SIZES[-1]}" step="1"'
+    lengths = f"From {case.SIZES[0]} to {case.SIZES[-1]} records, subtasks or hops"
     groups = {
         "Your work": [
             _choice("shape", case.Choice("Shape", case.SHAPES, "How its steps depend on each other.")),
-            _number("size", "Size", size, 'Records, subtasks or hops<span data-part="calls"></span>.'),
+            _number("size", "Size", size, f'{lengths}<span data-part="calls"></span>.'),
         ],
         "Your agent": [
             _choice(
@@ -80,7 +90,10 @@ def links(cases: Mapping[str, case.Case]) -> str:
     items = (
         f'<li><a href="{escape(address)}">{escape(name)}</a></li>' for name, address in addresses.items()
     )
-    return f'<ul class="lab-cases">{"".join(items)}</ul>'
+    return (
+        '<div class="lab-cases pst-js-only"><p>Follow a link to put its case in the form.</p>'
+        f"<ul>{''.join(items)}</ul></div>"
+    )
 
 
 def _entered(chosen: case.Case) -> dict[str, str]:
@@ -125,7 +138,7 @@ def _field(key: str, label: str, hint: str, control: str) -> str:
     )
 
 
-_START = "It fills in every field below but the prices."
+_START = "It fills in all below but the prices. What the logs do not show is assumed."
 _PAGE = """<div class="lab-guide tex2jax_ignore mathjax_ignore" data-guide="{data}">
 <p data-part="asleep">The form needs the book's own page, with scripts turned on.
 The tables below need neither.</p>
@@ -137,7 +150,9 @@ The tables below need neither.</p>
 <th class="quantity">Cents per success</th></tr></thead><tbody></tbody></table></div>
 <figcaption>{error}</figcaption></figure>
 <div data-part="check"><p>To check this case on the simulator itself, save this study file and run
-<code>mcp-lab run my-case.yaml --no-stress</code>.</p><pre tabindex="0" data-part="study"></pre></div>
+<code>mcp-lab run my-case.yaml --no-stress</code>. Compare its failure rates with those above.
+Without that option it also tests whether to switch, which can take some minutes.</p>
+<pre tabindex="0" data-part="study"></pre></div>
 <p class="lab-actions"><a class="lab-button" data-part="download" download="my-case.yaml">
 Download the study file</a>
 <a class="lab-button" data-part="link">Link to this case</a>
