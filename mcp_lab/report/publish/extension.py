@@ -20,7 +20,7 @@ import mcp_lab
 from mcp_lab.report.publish import excerpts, notebook, provenance, repository, site, terms
 from mcp_lab.report.publish.standalone import standalone
 
-_LONG_CELL = 40  # characters
+_LONG_CELL, _LONG_WORD = 40, 28  # characters
 _NO_ADDRESS = (
     "This copy of the book was built without a repository's address, so ask its publisher for mcp-lab's "
     "source. If you built it, you have the source already: it is the folder that holds the Makefile."
@@ -78,8 +78,11 @@ def _title_first_page(app: Sphinx, doctree: nodes.document) -> None:
         next(doctree.findall(nodes.title))[:] = [nodes.Text(app.config.html_title)]
 
 
-def _widen_prose(app: Sphinx, doctree: nodes.document) -> None:
-    """Or a phone squeezes a table's sentences to a word a line."""
+def _mark_long_text(app: Sphinx, doctree: nodes.document) -> None:
+    """On a phone, the style sheet gives a table's sentences room, and lets a long word of code break."""
+    for code in doctree.findall(nodes.literal):
+        if max(map(len, code.astext().split()), default=0) > _LONG_WORD:
+            code["classes"].append("lab-long")
     for cell in doctree.findall(nodes.entry):
         if len(cell.astext()) > _LONG_CELL and cell is not cell.parent[0]:
             cell["classes"].append("prose")
@@ -102,7 +105,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.add_config_value("mcp_lab_repository", "", "")
     app.add_directive("provenance", Provenance)
     app.add_directive("clone", Clone)
-    app.connect("doctree-read", _widen_prose)
+    app.connect("doctree-read", _mark_long_text)
     app.connect("doctree-resolved", terms.link_terms)
     app.connect("build-finished", _finish)
     app.connect("config-inited", _title_site)
