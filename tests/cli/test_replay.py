@@ -4,6 +4,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -27,13 +28,12 @@ TASK = {
 
 
 def printed_commands():
-    """Each replay command in a notebook's outputs, with the trace that is shown next, if any."""
+    """Each replay command in a notebook's outputs, with the trace that is folded under it."""
     for path in sorted(NOTEBOOKS.glob("*.ipynb")):
         for cell in json.loads(path.read_text(encoding="utf-8"))["cells"]:
-            shown = ["".join(o.get("data", {}).get("text/markdown", "")) for o in cell.get("outputs", [])]
-            for text, following in zip(shown, [*shown[1:], ""], strict=False):
-                for command in re.findall(r"^(?:\$ )?(mcp-lab replay .*)$", text, re.MULTILINE):
-                    yield command, following if "\nVerdict: " in following else None
+            for shown, following in pairwise(output.get("data", {}) for output in cell.get("outputs", [])):
+                for command in re.findall("(?m)^mcp-lab replay .*$", "".join(shown.get("text/markdown", ""))):
+                    yield command, "".join(following["text/plain"]).partition("\n")[2]
 
 
 PRINTED = list(printed_commands())
@@ -58,7 +58,7 @@ def examples(output):
 
 
 def test_the_book_prints_a_trace_of_every_mode():
-    traces = "".join(trace or "" for _, trace in PRINTED)
+    traces = "".join(trace for _, trace in PRINTED)
     assert all(f"[fault: {mode}]" in traces for mode in MODES)
 
 
@@ -74,7 +74,7 @@ def test_a_printed_command_reproduces_its_row_and_trace(command, trace, mcp_lab)
     rows = run(vary(study_from(given), {"trials": given.trial + 1}, topologies=[given.topology]), jobs=1)
     (row,) = rows[(rows["task"] == given.task) & (rows["trial"] == given.trial)].to_dict("records")
     assert {key: value for key, value in json.loads(done.stdout).items() if key != "trace"} == row
-    assert trace is None or trace == f"```text\n{mcp_lab(*words)}```"
+    assert f"{trace}\n" == mcp_lab(*words)
 
 
 def test_json_is_what_the_api_gives(mcp_lab):
